@@ -1,0 +1,44 @@
+"""One YAML file becomes production Kubernetes. The names in `__all__` are the public API; see docs/python.md."""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING, Any
+
+from kubewright.errors import InputError, KubewrightError, RefusedError
+
+if TYPE_CHECKING:
+    from kubewright.cluster.api import Cluster, open_cluster, open_clusters
+    from kubewright.cluster.plan import Outcome, Plan, RunFailedError
+    from kubewright.cluster.status import Status
+    from kubewright.engine.runner import Event
+
+__all__ = [
+    "Cluster",
+    "Event",
+    "InputError",
+    "KubewrightError",
+    "Outcome",
+    "Plan",
+    "RefusedError",
+    "RunFailedError",
+    "Status",
+    "open_cluster",
+    "open_clusters",
+]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+_MODULES = {
+    **dict.fromkeys(("Cluster", "open_cluster", "open_clusters"), "cluster.api"),
+    **dict.fromkeys(("Outcome", "Plan", "RunFailedError"), "cluster.plan"),
+    "Status": "cluster.status",
+    "Event": "engine.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that `validate` and `--help` load no SSH library.
+    if name not in _MODULES:
+        raise AttributeError(f"module 'kubewright' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"kubewright.{_MODULES[name]}"), name)

@@ -1,0 +1,3 @@
+from kubewright.cli.main import main
+
+main()

@@ -1,0 +1,64 @@
+"""Results go to standard output, all else to standard error. Whatever is shown stays text."""
+
+import getpass
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from kubewright.masking import printable
+
+results = Console(highlight=False, soft_wrap=True)
+messages = Console(highlight=False, soft_wrap=True, stderr=True)
+
+
+def text(*pieces: str | tuple[str, str]) -> Text:
+    """Each piece is text, or text and its style."""
+    return Text.assemble(*(printable(p) if isinstance(p, str) else (printable(p[0]), p[1]) for p in pieces))
+
+
+def show(*pieces: str | tuple[str, str]) -> None:
+    results.print(text(*pieces))
+
+
+def tell(*pieces: str | tuple[str, str]) -> None:
+    messages.print(text(*pieces))
+
+
+def warn(warning: str) -> None:
+    tell(("Warning: ", "yellow"), warning)
+
+
+def complain(error: Exception) -> None:
+    tell(("Error: ", "bold red"), str(error))
+
+
+def show_raw(content: str) -> None:
+    """For what other programs read: a kubeconfig, YAML, an output."""
+    sys.stdout.write(content if content.endswith("\n") else f"{content}\n")
+
+
+def show_json(data: Any) -> None:
+    show_raw(json.dumps(data, indent=2))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def confirm(question: str) -> bool:
+    messages.print(text((f"{question} [y/N] ", "bold")), end="")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def ask_passphrase(key: str) -> str:
+    try:
+        return getpass.getpass(f"Passphrase for {printable(key)}: ")
+    except EOFError:
+        return ""

@@ -1,0 +1,88 @@
+"""Commands that need only the file: no network, credentials or root."""
+
+from enum import StrEnum
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kubewright
+from kubewright import files
+from kubewright.cli.console import counted, show, show_json, show_raw, tell
+from kubewright.cli.options import Shared
+from kubewright.errors import InputError, RefusedError
+from kubewright.spec.loading import is_name, load
+from kubewright.spec.nodes import nodes_of, provider_of, resolved
+from kubewright.spec.problems import quoted
+from kubewright.spec.schema import json_schema
+from kubewright.spec.writing import to_yaml
+
+
+class Target(StrEnum):
+    local = "local"
+    static = "static"
+
+
+def init(
+    shared: Shared,
+    provider: Annotated[Target, typer.Option(help="Where the machines come from.")] = Target.local,
+    name: Annotated[str | None, typer.Option(help="The cluster's name.", show_default="demo")] = None,
+) -> None:
+    """Write a short starter file."""
+    name = name or shared.cluster or "demo"
+    if not is_name(name) or len(name) > 50:
+        raise InputError(f"{quoted(name)} is not a valid name.", fix="Use up to 50 lower-case letters, digits and '-'.")
+    if shared.environment:
+        raise InputError("init writes no environment.", fix="Leave out -e, and add environments to the file.")
+    if shared.file.exists() or shared.file.is_symlink():
+        raise RefusedError(f"{shared.file} already exists.", fix="Edit it, or name another file with -f.")
+    starter = resources.files("kubewright.spec").joinpath("starters", f"{provider}.yaml").read_text()
+    files.write(shared.file, starter.replace("name: demo\n", to_yaml({"name": name})), 0o644)
+    if shared.json:
+        show_json({"file": str(shared.file)})
+    else:
+        show(f"Wrote {shared.file}.")
+    tell("Next: ", (shared.command_line("plan"), "bold"), ", as root." if provider == Target.local else "")
+
+
+def validate(shared: Shared) -> None:
+    """Check the file, with all its clusters and environments."""
+    file = load(shared.file)
+    specs = [variant.spec for variant in file.variants]
+    if shared.environment or shared.cluster:
+        specs = file.select(shared.environment, shared.cluster)
+    if shared.json:
+        show_json({"valid": True, "clusters": [spec.name for spec in specs]})
+        return
+    for spec in specs:
+        roles = [node.role for node in nodes_of(spec)]
+        sizes = (
+            f"{counted(roles.count('control-plane'), 'control plane')} and {counted(roles.count('worker'), 'worker')}"
+        )
+        show(f"{spec.name} is valid: {sizes} on {provider_of(spec).type}.")
+
+
+def config(shared: Shared) -> None:
+    """Print the clusters with their defaults filled in."""
+    documents = [resolved(spec) for spec in load(shared.file).select(shared.environment, shared.cluster)]
+    if shared.json:
+        show_json(documents)
+    else:
+        show_raw(to_yaml(*documents))
+
+
+def schema(shared: Shared) -> None:
+    """Print the file's JSON Schema, for editors."""
+    show_json(json_schema())
+
+
+def render(shared: Shared, out: Annotated[Path, typer.Option(help="The folder to write to.")]) -> None:
+    """Write what would reach the hosts, with placeholders for secrets."""
+    clusters = kubewright.open_clusters(shared.file, environment=shared.environment, cluster=shared.cluster)
+    written = {cluster.name: cluster.render(out) for cluster in clusters}
+    if shared.json:
+        show_json([{"cluster": name, "files": list(map(str, paths))} for name, paths in written.items()])
+        return
+    for name, paths in written.items():
+        show(f"Wrote {counted(len(paths), 'file')} to {out / name}.")

@@ -1,0 +1,102 @@
+"""Shows a run: a live line for each node on a terminal, and plain lines elsewhere."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rich.console import RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+
+from kubewright.cli.console import messages, tell, text
+from kubewright.engine.runner import Event
+from kubewright.engine.steps import Step
+
+_WHOLE = "cluster"
+
+
+def plain_line(event: Event) -> None:
+    subject = f"{event.step.node or _WHOLE}: "
+    if event.state == "working":
+        share = "" if event.fraction is None else f" ({event.fraction:.0%})"
+        tell(subject, event.text, share)
+    elif event.state == "started":
+        tell(subject, event.step.title, " ...")
+    elif event.state == "skipped":
+        tell(subject, event.step.title, ": skipped")
+    else:
+        tell(subject, event.step.title, f": {event.state} in {event.seconds:.1f} s")
+
+
+class Board:
+    def __init__(self, steps: Sequence[Step[Any]]) -> None:
+        self.steps: dict[str, list[Step[Any]]] = defaultdict(list)
+        for step in steps:
+            self.steps[step.node or _WHOLE].append(step)
+        self.latest: dict[str, Event] = {}
+        self.spinner = Spinner("dots", style="cyan")
+        self.start = time.monotonic()
+
+    def note(self, event: Event) -> None:
+        self.latest[event.step.id] = event
+
+    def __rich__(self) -> Table:
+        table = Table.grid(padding=(0, 1))
+        for _ in range(5):
+            table.add_column(no_wrap=True, overflow="ellipsis")
+        rows = [self._row(subject, steps) for subject, steps in self.steps.items()]
+        room = max(messages.height - 3, 3)
+        if len(rows) > room:
+            rows.sort(key=lambda row: row[0])
+        for _, cells in rows[:room]:
+            table.add_row(*cells)
+        more = f"and {len(rows) - room} more, " if len(rows) > room else ""
+        table.add_row("", text((f"{more}{time.monotonic() - self.start:.0f} s", "dim")))
+        return table
+
+    def _row(self, subject: str, steps: list[Step[Any]]) -> tuple[int, list[RenderableType]]:
+        """How much the row matters when there is no room for all, and its cells."""
+        events = [self.latest[step.id] for step in steps if step.id in self.latest]
+        active = [event for event in events if event.state in ("started", "working")]
+        failed = [event for event in events if event.state == "failed"]
+        done = sum(event.state == "done" for event in events)
+        mark: RenderableType
+        if active:
+            rank, mark, doing = 1, self.spinner, active[-1].text or active[-1].step.title
+        elif failed:
+            rank, mark, doing = 0, text(("✗", "red")), f"failed to {failed[0].step.title}"
+        elif done == len(steps):
+            rank, mark, doing = 3, text(("✓", "green")), "done"
+        else:
+            rank, mark, doing = 2, " ", "skipped" if len(events) == len(steps) else "waiting"
+        bar = ProgressBar(len(steps), done + sum(event.fraction or 0 for event in active), width=12)
+        room = max(messages.width - max(map(len, self.steps)) - 24, 10)
+        return rank, [mark, text((subject, "bold")), bar, f"{done}/{len(steps)}", text(doing[:room])]
+
+
+class Progress:
+    """Listens from before the plan is known. The board appears with the first event, after any question."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self.stack = stack
+        self.steps: Sequence[Step[Any]] = ()
+        self.listener: Callable[[Event], None] | None = None
+
+    def __call__(self, event: Event) -> None:
+        if self.listener is None:
+            self.listener = plain_line
+            if messages.is_terminal and not messages.is_dumb_terminal:
+                board = Board(self.steps or [event.step])
+                self.stack.enter_context(Live(board, console=messages, refresh_per_second=8, redirect_stdout=False))
+                self.listener = board.note
+        self.listener(event)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Progress]:
+    with contextlib.ExitStack() as stack:
+        yield Progress(stack)

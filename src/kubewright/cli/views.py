@@ -1,0 +1,94 @@
+"""Plans, outcomes and health, as text and as JSON."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from kubewright.cli.console import counted, show, warn
+from kubewright.errors import KubewrightError
+from kubewright.spec.problems import FileError
+
+if TYPE_CHECKING:
+    from kubewright import Outcome, Plan, Status
+
+
+def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
+    for warning in plan.warnings:
+        warn(warning)
+    for problem in plan.problems:
+        warn(" ".join(str(problem).split("\n")))
+    if not plan.steps:
+        write((f"{plan.cluster}: ", "bold"), "no steps", " for the nodes that can be served." if plan.problems else ".")
+        return
+    version = f" (Kubernetes {plan.kubernetes})" if plan.kubernetes else ""
+    write((f"Plan for {plan.cluster}{version}", "bold"))
+    width = max(len(step.title) for step in plan.steps)
+    for node in dict.fromkeys(step.node for step in plan.steps):
+        addresses = ", ".join(plan.node_addresses.get(node or "", ()))
+        write("\n", (node or "cluster", "bold"), f"  {addresses}" if addresses else "")
+        if node in plan.new_host_keys:
+            write((f"  new host key {plan.new_host_keys[node]}", "dim"))
+        for step in (step for step in plan.steps if step.node == node):
+            sign = ("  - ", "red") if step.destroys else ("  + ", "green")
+            write(sign, f"{step.title:{width}}", (f"  {step.reason}", "dim"))
+            if step.destroys:
+                write((f"      destroys {step.destroys}", "red"))
+    destructive = sum(bool(step.destroys) for step in plan.steps)
+    write(f"\n{counted(len(plan.steps), 'step')}; {destructive or 'none'} destructive.")
+
+
+def plan_json(plan: "Plan") -> dict[str, Any]:
+    keys = ("id", "node", "title", "reason", "destroys", "needs", "after")
+    return {
+        "cluster": plan.cluster,
+        "kubernetes": plan.kubernetes,
+        "steps": [{key: getattr(step, key) for key in keys} for step in plan.steps],
+        "node_addresses": plan.node_addresses,
+        "new_host_keys": plan.new_host_keys,
+        "warnings": plan.warnings,
+        "problems": [error_json(problem) for problem in plan.problems],
+    }
+
+
+def outcome_json(outcome: "Outcome") -> dict[str, Any]:
+    data = plan_json(outcome.plan)
+    for step, ending in zip(data["steps"], outcome.endings, strict=True):
+        error = error_json(ending.error) if ending.error else None
+        step |= {"state": ending.state, "seconds": round(ending.seconds, 2), "error": error}
+    warnings = [*outcome.plan.warnings, *outcome.warnings]
+    return data | {
+        "ok": not outcome.errors,
+        "warnings": warnings,
+        "seconds": round(outcome.seconds, 2),
+        "log": str(outcome.log),
+    }
+
+
+def error_json(error: KubewrightError) -> dict[str, Any]:
+    data: dict[str, Any] = {"what": error.what, "cause": error.cause, "fix": error.fix}
+    if isinstance(error, FileError):
+        data["problems"] = [{"file": error.file, **dataclasses.asdict(problem)} for problem in error.problems]
+    return data
+
+
+def show_status(status: "Status") -> None:
+    ready = sum(node.health == "ready" for node in status.nodes)
+    verdict = ("healthy", "green") if status.healthy else ("not healthy", "red")
+    show(
+        (f"{status.cluster}: ", "bold"),
+        verdict,
+        f", {ready} of {len(status.nodes)} nodes ready, API at {status.api_url}",
+    )
+    rows = [("NODE", "ROLE", "ADDRESS", "VERSION")]
+    rows += [(node.name, node.role, node.address or "-", node.version or "-") for node in status.nodes]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["".join(f"{cell:{width + 2}}" for cell, width in zip(row, widths, strict=True)) for row in rows]
+    show((f"{lines[0]}HEALTH", "dim"))
+    for line, node in zip(lines[1:], status.nodes, strict=True):
+        show(line, (node.health, "green" if node.health == "ready" else "red"))
+    for remark in (*(f"{node.name}: {node.detail}" for node in status.nodes if node.detail), *status.problems):
+        show(remark)
+
+
+def status_json(status: "Status") -> dict[str, Any]:
+    return dataclasses.asdict(status) | {"healthy": status.healthy}

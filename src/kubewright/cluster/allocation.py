@@ -1,0 +1,141 @@
+"""Settles each node's addresses and pod ranges. What is on record never moves."""
+
+import re
+from collections.abc import Iterator, Mapping
+from ipaddress import ip_network
+
+from kubewright.cluster.guards import fixed_settings
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.supplies import Supplies
+from kubewright.errors import KubewrightError, combined
+from kubewright.hosts import addresses
+from kubewright.providers.base import Provider
+from kubewright.spec.checks import NODE_PREFIX
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node, nodes_of, plugin_of, provider_of
+from kubewright.spec.values import is_ip
+from kubewright.store.records import ClusterRecord, NodeRecord
+
+
+def families(spec: ClusterSpec) -> list[int]:
+    return [ip_network(text).version for text in spec.network.pods]
+
+
+def allocate(spec: ClusterSpec, seen: Observation, supplies: Supplies, provider: Provider) -> ClusterRecord:
+    """The record as it will be once the plan's first step has saved it."""
+    before = seen.record.nodes if seen.record else {}
+    placement = provider.place(spec, seen.record, seen.inventory)
+    chosen = placement.addresses if provider.makes_machines else _host_addresses(spec, seen)
+    ranges = pod_ranges(spec, {name: node.pod_ranges for name, node in before.items()})
+    nodes = {}
+    for node in nodes_of(spec):
+        old, facts = before.get(node.name), seen.facts.get(node.name)
+        is_gone = provider.makes_machines and not seen.inventory.find("machine", node.name)
+        # A control plane that has lost its data stays a member on record: etcd still counts it.
+        stays_member = bool(old and old.joined) and (node.is_control_plane or not (facts or is_gone))
+        nodes[node.name] = NodeRecord(
+            pool=node.pool,
+            role=node.role,
+            address=node.address or min(chosen[node.name], key=lambda address: ":" in address),
+            ssh=node.ssh,
+            node_addresses=chosen[node.name],
+            api_host=old.api_host if old else _api_host(node, seen, chosen[node.name][0]),
+            pod_ranges=ranges[node.name],
+            joined=stays_member or bool(facts and facts.joined),
+        )
+    return ClusterRecord(
+        id=supplies.cluster_id,
+        name=spec.name,
+        file=supplies.file,
+        provider=provider_of(spec).type,
+        plugin=plugin_of(spec),
+        release=supplies.release,
+        settings=fixed_settings(spec),
+        machine_ranges=placement.ranges,
+        balancer=placement.balancer,
+        api_address=spec.api.address or spec.api.floating_address or placement.balancer,
+        nodes=nodes,
+        established=bool(seen.record and seen.record.established),
+    )
+
+
+def pod_ranges(spec: ClusterSpec, given: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Other plugins than `routes` take theirs from Kubernetes."""
+    if plugin_of(spec) != "routes":
+        return {node.name: () for node in nodes_of(spec)}
+    pieces = (
+        network.subnets(new_prefix=NODE_PREFIX[network.version]) for network in map(ip_network, spec.network.pods)
+    )
+    candidates = (tuple(map(str, piece)) for piece in zip(*pieces, strict=False))
+    free = (candidate for candidate in candidates if candidate not in given.values())
+    return {node.name: given.get(node.name) or next(free) for node in nodes_of(spec)}
+
+
+def _api_host(node: Node, seen: Observation, node_address: str) -> str | None:
+    if not node.is_control_plane:
+        return None
+    host = seen.real_hosts.get(node.name, "").lower()
+    fits_certificate = is_ip(host) or re.fullmatch(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?", host)
+    return host if fits_certificate and node.address and not node.ssh.bastion else node_address
+
+
+def _host_addresses(spec: ClusterSpec, seen: Observation) -> dict[str, tuple[str, ...]]:
+    chosen = {name: node.node_addresses for name, node in seen.record.nodes.items()} if seen.record else {}
+    unusable = addresses.shared_addresses(seen.facts.values()) | {spec.api.floating_address or ""}
+    errors = []
+    for node in nodes_of(spec):
+        if node.name in chosen:
+            continue
+        try:
+            chosen[node.name] = tuple(
+                addresses.choose(
+                    node.name,
+                    seen.facts[node.name].links,
+                    family,
+                    given=node.node_address,
+                    declared=spec.network.nodes,
+                    ssh_address=seen.real_hosts[node.name],
+                    unusable=unusable,
+                ).address
+                for family in families(spec)
+            )
+        except KubewrightError as error:
+            errors.append(error)
+    if errors := errors or list(_network_problems(spec, seen, chosen)):
+        raise combined("Nothing was changed: the hosts' networks do not fit the file.", errors)
+    return chosen
+
+
+def _network_problems(
+    spec: ClusterSpec, seen: Observation, chosen: Mapping[str, tuple[str, ...]]
+) -> Iterator[KubewrightError]:
+    nodes, floating = nodes_of(spec), spec.api.floating_address
+    for node in nodes:
+        if (facts := seen.facts.get(node.name)) is None:
+            continue
+        own = chosen[node.name]
+        segments = [link.network for link in facts.links if link.address in own]
+        if lost := set(own) - {link.address for link in facts.links}:
+            yield KubewrightError(
+                f"{node.name} no longer has its address {min(lost)}.", fix="Give it that address back."
+            )
+            continue
+        apart = [other.name for other in nodes if not all(addresses.within(ip, segments) for ip in chosen[other.name])]
+        if apart and plugin_of(spec) == "routes":
+            what = f"{node.name} ({', '.join(segments)}) does not share a network segment with {', '.join(apart)}."
+            yield KubewrightError(what, fix="network.plugin: routes needs one. Use flannel.")
+        if floating and node.is_control_plane:
+            if not addresses.within(floating, segments):
+                what = f"api.floating_address is not on the segment of {node.name} ({', '.join(segments)})."
+                yield KubewrightError(what, fix="Choose a free address there, or use api.address with a DNS name.")
+            elif facts.sections.get("floating") or (
+                seen.record is None and floating in (x.address for x in facts.links)
+            ):
+                yield KubewrightError(
+                    f"{node.name} finds {floating} in use.", fix="Choose a free api.floating_address."
+                )
+        for link in facts.links if facts.owner is None else ():
+            for key, ranges in (("pods", spec.network.pods), ("services", spec.network.services)):
+                if any(ip_network(link.network).overlaps(ip_network(text)) for text in ranges):
+                    what = f"{link.network} on {link.interface} of {node.name} overlaps network.{key}."
+                    yield KubewrightError(what, fix=f"Move network.{key} to a range that no host uses.")

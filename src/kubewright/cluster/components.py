@@ -1,0 +1,72 @@
+"""All that kubewright keeps on one node, in the order in which it is applied."""
+
+from dataclasses import dataclass
+
+from kubewright.cluster.allocation import families
+from kubewright.distros.base import Distribution, Layout
+from kubewright.hosts import api_address, routes, system
+from kubewright.hosts.batch import Component, digest
+from kubewright.hosts.facts import Facts, Link
+from kubewright.hosts.preflight import family_of
+from kubewright.spec.nodes import Node
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The few facts that a node's files depend on. The defaults are those of a `local` machine."""
+
+    family: str = "debian"
+    architecture: str = ""
+    interface: str = "eth0"
+    mtu: int = 1500
+
+    @classmethod
+    def of(cls, facts: Facts | None, address: str) -> "Machine":
+        if facts is None:
+            return cls()
+        link: Link = next(link for link in facts.links if link.address == address)
+        return cls(family_of(facts.system) or "", facts.architecture, link.interface, link.mtu)
+
+
+def software(layout: Layout, node: Node, machine: Machine) -> list[Component]:
+    if layout.traits.built_in:
+        return []
+    install = layout.spec.kubernetes.install
+    keepalived = node.is_control_plane and bool(layout.spec.api.floating_address)
+    return [
+        system.packages(machine.family, install.package_wait, keepalived=keepalived),
+        system.programs(layout.record.release, machine.architecture, install.mirror),
+    ]
+
+
+def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
+    record, own = layout.record, layout.record.nodes[node.name]
+    control_planes = {name: member.node_addresses[0] for name, member in record.control_planes.items()}
+    components = [system.kernel(families(layout.spec)), api_address.proxy(control_planes)]
+    if record.plugin == "routes":
+        others = (member for member in record.nodes.values() if member is not own)
+        gateways = {text: via for x in others for text, via in zip(x.pod_ranges, x.node_addresses, strict=True)}
+        components.append(routes.pod_routes(own.pod_ranges, gateways, layout.spec.network.pods, machine.mtu))
+    if (floating := layout.spec.api.floating_address) and node.is_control_plane:
+        index = next((i for i, family in enumerate(families(layout.spec)) if (family == 6) == (":" in floating)), 0)
+        peers = sorted(x.node_addresses[index] for x in record.control_planes.values() if x is not own)
+        components.append(
+            api_address.floating(
+                floating, interface=machine.interface, own=own.node_addresses[index], peers=peers, cluster_id=record.id
+            )
+        )
+    return [*components, *distribution.components(layout, node)]
+
+
+def faults(components: list[Component], facts: Facts | None) -> dict[str, str]:
+    """Why each component has to be applied, for those that have."""
+    found = {}
+    for component in components:
+        applied, state = facts.components.get(component.name, ("", "missing")) if facts else ("", "missing")
+        if state == "missing":
+            found[component.name] = "is missing"
+        elif applied != digest(component.checksums):
+            found[component.name] = "has new settings"
+        elif state != "working":
+            found[component.name] = "was edited on the host" if state == "edited" else "is not working"
+    return found

@@ -1,0 +1,103 @@
+"""The administrator's kubeconfig, and adding it to the one that the user has."""
+
+import base64
+import contextlib
+import copy
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from kubewright import files
+from kubewright.distros.base import Credentials
+from kubewright.errors import InputError, RefusedError
+from kubewright.hosts.api_address import API_PORT
+from kubewright.spec.values import with_port
+from kubewright.store.records import ClusterRecord
+
+_KINDS = {"clusters": "cluster", "users": "user", "contexts": "context"}
+
+
+def api_urls(record: ClusterRecord) -> dict[str, str]:
+    """By the name of their context. Without one address for all control planes, each gets its own."""
+    hosts = {f"{record.name}@{name}": node.api_host or "" for name, node in sorted(record.control_planes.items())}
+    if record.api_address or len(hosts) == 1:
+        hosts = {record.name: record.api_address or next(iter(hosts.values()))}
+    return {context: f"https://{with_port(host, API_PORT)}" for context, host in hosts.items()}
+
+
+def build(record: ClusterRecord, admin: Credentials) -> dict[str, Any]:
+    def encoded(text: str) -> str:
+        return base64.b64encode(text.encode()).decode()
+
+    urls, user = api_urls(record), f"{record.name}-admin"
+    authority = {"certificate-authority-data": encoded(admin.authority)}
+    login = {"client-certificate-data": encoded(admin.certificate), "client-key-data": encoded(admin.key)}
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": next(iter(urls)),
+        "clusters": [{"name": name, "cluster": {"server": url, **authority}} for name, url in urls.items()],
+        "users": [{"name": user, "user": login}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": user}} for name in urls],
+    }
+
+
+def users_path() -> Path:
+    first = next(filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep)), None)
+    return Path(first) if first else files.home() / ".kube" / "config"
+
+
+def merge(ours: dict[str, Any], path: Path, origin: str) -> None:
+    """Entries carry their `origin`. Only those with the same one are ever replaced."""
+    path = path.resolve()  # A link stays a link.
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 100_000
+    mark = {"name": "kubewright", "extension": {"origin": origin}}
+    with _kubectl_lock(path):
+        theirs = _read(yaml, path)
+        for section, kind in _KINDS.items():
+            entries = theirs[section] = theirs.get(section) or []
+            for entry in ours[section]:
+                old = next((item for item in entries if item.get("name") == entry["name"]), None)
+                if old is None:
+                    entries.append({"name": entry["name"], kind: entry[kind] | {"extensions": [copy.deepcopy(mark)]}})
+                elif mark in (old.get(kind) or {}).get("extensions", ()):
+                    old[kind].update(entry[kind])  # A context keeps the namespace that the user chose.
+                else:
+                    fix = f"Rename or delete that {kind}, or keep this cluster apart: kubewright kubeconfig > FILE"
+                    raise RefusedError(f"{path} already has another {kind} {entry['name']}. It is unchanged.", fix=fix)
+        theirs["current-context"] = theirs.get("current-context") or ours["current-context"]
+        text = io.StringIO()
+        yaml.dump(theirs, text)
+        files.write(path, text.getvalue())
+
+
+def _read(yaml: YAML, path: Path) -> Any:
+    with contextlib.suppress(YAMLError, UnicodeDecodeError):
+        document = yaml.load(path.read_text("utf-8-sig")) if path.exists() else None
+        if document is None:
+            return {"apiVersion": "v1", "kind": "Config"}
+        sections = [document.get(section) or [] for section in _KINDS] if isinstance(document, dict) else [None]
+        if all(isinstance(entries, list) and all(isinstance(x, dict) for x in entries) for entries in sections):
+            return document
+    raise InputError(
+        f"{path} is not a valid kubeconfig. It is unchanged.", fix="Mend it, or set KUBECONFIG to another."
+    )
+
+
+@contextlib.contextmanager
+def _kubectl_lock(path: Path) -> Iterator[None]:
+    lock = path.with_name(f"{path.name}.lock")
+    try:
+        os.close(files.open_private(lock, os.O_EXCL | os.O_WRONLY))
+    except FileExistsError:
+        raise RefusedError(f"Another program is writing {path}.", fix=f"If none is, delete {lock}.") from None
+    try:
+        yield
+    finally:
+        lock.unlink()

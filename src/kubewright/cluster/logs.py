@@ -1,0 +1,36 @@
+"""The full log of one run, with secrets hidden."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from kubewright import files
+from kubewright.masking import Masker, printable
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, masker: Masker) -> None:
+        super().__init__("%(asctime)s %(message)s")
+        self.masker = masker
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(self.masker.mask(super().format(record)))
+
+
+@contextlib.contextmanager
+def written_to(path: Path, masker: Masker) -> Iterator[None]:
+    logger = logging.getLogger("kubewright")
+    with os.fdopen(files.open_private(path, os.O_WRONLY | os.O_APPEND), "a", encoding="utf-8") as stream:
+        handler = logging.StreamHandler(stream)
+        handler.setFormatter(_Formatter(masker))
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG)
+        try:
+            yield
+        except Exception:
+            logger.exception("The run ended with an error.")
+            raise
+        finally:
+            logger.removeHandler(handler)

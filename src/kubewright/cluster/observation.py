@@ -1,0 +1,102 @@
+"""Looks at the provider, the hosts and the cluster. It changes none of them."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kubewright.cluster.workspace import Workspace, provider_for
+from kubewright.distros.base import ApiView
+from kubewright.errors import KubewrightError
+from kubewright.hosts import facts
+from kubewright.hosts.batch import sh
+from kubewright.hosts.facts import Facts
+from kubewright.hosts.ssh import Target, real_host
+from kubewright.providers.base import Inventory, Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.store.records import ClusterRecord
+
+_BOOT_SECONDS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    record: ClusterRecord | None = None
+    inventory: Inventory = field(default_factory=Inventory)
+    facts: dict[str, Facts] = field(default_factory=dict)
+    unseen: dict[str, KubewrightError] = field(default_factory=dict)  # Hosts that did not answer, and why.
+    real_hosts: dict[str, str] = field(default_factory=dict)  # SSH addresses, with aliases resolved.
+    api: ApiView | None = None  # None when no API server answered, which is not the same as an empty cluster.
+    new_host_keys: dict[str, str] = field(default_factory=dict)
+
+
+def provider_in_use(spec: ClusterSpec | None, record: ClusterRecord | None) -> Provider:
+    """What was built counts before what the file says now."""
+    return provider_for(record.provider if record else provider_of(spec).type if spec else "static")
+
+
+def targets_of(spec: ClusterSpec | None, record: ClusterRecord | None) -> dict[str, Target]:
+    """Every host that the store or the file knows. The file has the newer way in to a host of the user's."""
+    made_by_us = provider_in_use(spec, record).makes_machines
+    recorded = record.nodes if record else {}
+    targets = {name: Target(name, node.address, node.ssh, made_by_us) for name, node in recorded.items()}
+    for node in nodes_of(spec) if spec and not made_by_us else ():
+        if node.address:
+            targets[node.name] = Target(node.name, node.address, node.ssh)
+    return targets
+
+
+async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_batches: bool) -> Observation:
+    record, connections = workspace.store.record(), workspace.connections
+    provider = provider_in_use(spec, record)
+    inventory = await provider.observe(workspace.store.cluster)
+    targets = targets_of(spec, record)
+    if provider.makes_machines:
+        machines = {item.name: item for item in inventory.resources if item.kind == "machine"}
+        for name in connections.host_keys.pinned.keys() - machines.keys():
+            connections.host_keys.forget(name)  # The provider confirms that the machine with that key is gone.
+        ours = {name for name, item in machines.items() if item.running and record and item.cluster_id == record.id}
+        targets = {name: target for name, target in targets.items() if name in ours}
+    script = workspace.distribution.facts_script()
+    if spec and spec.api.floating_address and record is None:
+        script += _neighbour_probe(spec.api.floating_address)
+    booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
+    seen, unseen = await _gather(workspace, targets, script, booting, wait_for_batches=wait_for_batches)
+    members = (item for item in seen.values() if record and item.owner and item.owner.cluster_id == record.id)
+    views = (workspace.distribution.read_api(item.sections) for item in members)
+    return Observation(
+        record=record,
+        inventory=inventory,
+        facts=seen,
+        unseen=unseen,
+        real_hosts={name: real_host(target) for name, target in targets.items()},
+        api=next(filter(None, views), None),
+        new_host_keys=dict(connections.host_keys.met),
+    )
+
+
+def _neighbour_probe(address: str) -> str:
+    """Whoever has the address answers the neighbour request that a connection attempt sends."""
+    attempt = sh("timeout", 1, "bash", "-c", f": </dev/tcp/{address}/6443")
+    return f"section floating\n{attempt} 2>/dev/null\n{sh('ip', 'neighbour', 'show', address, 'nud', 'reachable')}\n"
+
+
+async def _gather(
+    workspace: Workspace, targets: Mapping[str, Target], script: str, booting: Sequence[str], *, wait_for_batches: bool
+) -> tuple[dict[str, Facts], dict[str, KubewrightError]]:
+    for target in targets.values():
+        await workspace.connections.unlock_keys(target)
+
+    async def look(target: Target) -> Facts | KubewrightError:
+        patience = _BOOT_SECONDS if target.made_by_us and target.name in booting else 0
+        try:
+            session = await workspace.connections.open(target, patience=patience)
+            return await facts.gather(session, script, wait_for_batch=wait_for_batches)
+        except KubewrightError as error:
+            return error
+
+    results = dict(zip(targets, await asyncio.gather(*map(look, targets.values())), strict=True))
+    return (
+        {name: result for name, result in results.items() if isinstance(result, Facts)},
+        {name: result for name, result in results.items() if isinstance(result, KubewrightError)},
+    )

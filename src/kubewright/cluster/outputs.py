@@ -1,0 +1,31 @@
+"""Addresses and ids for scripts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kubewright.cluster.kubeconfig import api_urls
+from kubewright.cluster.workspace import SSH_KEY
+from kubewright.errors import InputError
+from kubewright.spec.problems import quoted, suggest
+from kubewright.store.records import ClusterRecord
+
+_SECRETS = ("join-token", SSH_KEY)
+
+
+def public(record: ClusterRecord) -> dict[str, Any]:
+    return {
+        "cluster-id": record.id,
+        "kubernetes-version": record.release.kubernetes,
+        "api-url": next(iter(api_urls(record).values())),
+        "control-plane-addresses": [node.node_addresses[0] for node in record.control_planes.values()],
+        "worker-addresses": [node.node_addresses[0] for node in record.nodes.values() if node.role == "worker"],
+        "node-addresses": {name: node.node_addresses[0] for name, node in record.nodes.items()},
+    }
+
+
+def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:
+    by_name_only = {key: secrets[key] for key in _SECRETS if key in secrets} | {"ca-certificate": secrets["ca.crt"]}
+    outputs = public(record) | by_name_only
+    if (key := name.replace("_", "-")) not in outputs:
+        raise InputError(f"There is no output {quoted(name)}.", fix=suggest(key, list(outputs)))
+    return outputs[key]

@@ -1,0 +1,45 @@
+"""A plan, and how its run ended."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kubewright.cluster.workspace import Workspace
+from kubewright.engine.runner import Event
+from kubewright.engine.steps import Step
+from kubewright.errors import KubewrightError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    cluster: str
+    steps: tuple[Step[Workspace], ...] = ()
+    kubernetes: str | None = None
+    node_addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    new_host_keys: dict[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    # Nodes that no step can mend, such as one that does not answer. The others are still served, and the run fails.
+    problems: tuple[KubewrightError, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    plan: Plan
+    endings: tuple[Event, ...] = ()
+    warnings: tuple[str, ...] = ()
+    seconds: float = 0.0
+    log: Path | None = None
+
+    @property
+    def errors(self) -> list[KubewrightError]:
+        return [*(ending.error for ending in self.endings if ending.error), *self.plan.problems]
+
+
+class RunFailedError(KubewrightError):
+    """Some steps failed or some nodes were out of reach. All that did not depend on them was done."""
+
+    def __init__(self, outcome: Outcome, cause: str) -> None:
+        states = [ending.state for ending in outcome.endings]
+        counts = ", ".join(f"{states.count(state)} {state}" for state in ("done", "failed", "skipped"))
+        what = f"{outcome.plan.cluster} is not as planned (steps: {counts})."
+        super().__init__(what, cause=cause, fix=f"The full log is {outcome.log}")
+        self.outcome = outcome

@@ -1,0 +1,85 @@
+"""Plans the end of a cluster. Only what provably belongs to it is touched."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from kubewright.cluster.actions import OnHost
+from kubewright.cluster.guards import foreign_resources
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.plan import Plan
+from kubewright.cluster.workspace import Workspace
+from kubewright.distros.base import Distribution
+from kubewright.engine.steps import Report, Step
+from kubewright.errors import KubewrightError, RefusedError, combined
+from kubewright.hosts.batch import Batch, sh
+from kubewright.hosts.facts import Owner
+from kubewright.hosts.preflight import ownership_problems
+from kubewright.hosts.session import script
+from kubewright.hosts.ssh import Target
+from kubewright.providers.base import Provider
+
+_REASON = "the cluster is destroyed"
+
+
+@dataclass(frozen=True)
+class ForgetCluster:
+    async def run(self, workspace: Workspace, report: Report) -> None:
+        workspace.store.remove()
+
+
+def plan_removal(
+    name: str,
+    seen: Observation,
+    targets: Mapping[str, Target],
+    provider: Provider,
+    distribution: Distribution,
+    allow: Collection[str],
+) -> Plan:
+    if refusals := list(_refusals(name, seen, allow)):
+        raise combined(f"Nothing was removed from {name}.", refusals)
+    steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
+    clean = Batch(f"{script('clean.sh')}\n{sh('clean_host', *distribution.data_folders())}")
+    warnings = [f"{node} is left as it is: {error.what}" for node, error in seen.unseen.items()]
+    for node, facts in seen.facts.items():
+        if facts.owner and facts.owner.cluster == name:
+            destroys = "its pods, their local data, Kubernetes and containerd"
+            action = OnHost(targets[node], facts.owner, clean)
+            steps.append(
+                Step(
+                    id=f"clean:{node}",
+                    node=node,
+                    title="clean the host",
+                    reason=_REASON,
+                    destroys=destroys,
+                    action=action,
+                )
+            )
+        elif facts.owner:
+            warnings.append(f"{node} is left as it is: it belongs to the cluster {facts.owner.cluster}.")
+    if steps or seen.record:
+        # Last, and only if all else is gone: the record is how a second attempt finds what is left.
+        steps.append(
+            Step(
+                id="forget",
+                title="remove the cluster from the store",
+                reason=_REASON,
+                destroys="its certificate authorities, keys and pinned host keys",
+                action=ForgetCluster(),
+                needs=tuple(step.id for step in steps),
+            )
+        )
+    return Plan(cluster=name, steps=tuple(steps), warnings=tuple(warnings))
+
+
+def _refusals(name: str, seen: Observation, allow: Collection[str]) -> Iterator[KubewrightError]:
+    cluster_id = seen.record.id if seen.record else ""
+    if "lost-store" not in allow:
+        yield from foreign_resources(seen, name, cluster_id)
+        for node, facts in seen.facts.items():
+            if facts.owner and facts.owner.cluster == name and facts.owner.cluster_id != cluster_id:
+                yield from ownership_problems(facts, Owner(cluster_id, name, node))
+    if "forget-host" not in allow:
+        for node, error in seen.unseen.items():
+            if seen.record is None or node in seen.record.nodes:
+                fix = f"{error.fix} To leave it as it is and destroy the rest, add --allow forget-host."
+                yield RefusedError(error.what, cause=error.cause, fix=fix)

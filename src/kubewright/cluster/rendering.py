@@ -1,0 +1,98 @@
+"""Writes what would reach the hosts, from the file alone. It reads no secret, store or network."""
+
+import shutil
+from pathlib import Path
+
+from kubewright import files
+from kubewright.cluster.actions import OnCluster, OnHost
+from kubewright.cluster.allocation import families, pod_ranges
+from kubewright.cluster.components import Machine
+from kubewright.cluster.node_steps import NodeSteps
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.workspace import distribution_for, provider_for
+from kubewright.distros.base import Layout
+from kubewright.errors import RefusedError
+from kubewright.hosts import addresses
+from kubewright.hosts.session import program
+from kubewright.providers.base import Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node, nodes_of, plugin_of, provider_of
+from kubewright.spec.values import is_ip
+from kubewright.store.records import ClusterRecord, NodeRecord
+from kubewright.tools import upstream
+
+_MARKER = ".rendered"
+_UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>")
+
+
+def rendered(spec: ClusterSpec) -> dict[str, str]:
+    """Each file's text, by its path under the cluster's folder."""
+    provider, distribution, nodes = provider_for(provider_of(spec).type), distribution_for(), nodes_of(spec)
+    layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets())
+    machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
+    texts: dict[str, str] = {}
+    for step in NodeSteps(layout, Observation(), nodes, machines, distribution, provider.makes_machines).steps():
+        if isinstance(action := step.action, OnHost):
+            host, script = action.target.name, action.batch.script
+        elif isinstance(action, OnCluster):
+            host, script = action.through[0].name, distribution.api_script(action.batch.script)
+        else:
+            continue
+        texts |= {f"nodes/{host}{file.path}": file.content for file in action.batch.files}
+        texts[f"scripts/{step.id.replace(':', '-')}.sh"] = program(script)
+    return texts
+
+
+def write(spec: ClusterSpec, out: Path) -> list[Path]:
+    folder, texts = out / spec.name, rendered(spec)
+    if folder.exists() and any(folder.iterdir()):
+        if not (folder / _MARKER).exists():
+            raise RefusedError(f"{folder} holds files that render did not write.", fix="Choose another --out.")
+        shutil.rmtree(folder)
+    files.write(folder / _MARKER, "kubewright render replaces this folder.\n", 0o644)
+    for path, text in texts.items():
+        files.write(folder / path, text, 0o644)
+    return [folder / path for path in sorted(texts)]
+
+
+def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
+    release = provider.built_in_release(spec.kubernetes.version) or upstream.wanted_release(spec.kubernetes, None)
+    if release.kubernetes.count(".") == 1:
+        release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.<patch>"})
+    checksums = {item.path: "<checksum>" for item in upstream.downloads(release, _UNKNOWN_MACHINE.architecture)}
+    ranges, balancer = pod_ranges(spec, {}), "<balancer address>" if provider.makes_machines else None
+    nodes = {}
+    for node in nodes_of(spec):
+        own = tuple(_address(spec, node, family) for family in families(spec))
+        nodes[node.name] = NodeRecord(
+            pool=node.pool,
+            role=node.role,
+            address=node.address or own[0],
+            ssh=node.ssh,
+            node_addresses=own,
+            api_host=node.address if node.address and not node.ssh.bastion else own[0],
+            pod_ranges=ranges[node.name],
+        )
+    return ClusterRecord(
+        id="0" * 16,
+        name=spec.name,
+        file="",
+        provider=provider_of(spec).type,
+        plugin=plugin_of(spec),
+        release=release.model_copy(update={"checksums": checksums}),
+        settings={},
+        balancer=balancer,
+        api_address=spec.api.address or spec.api.floating_address or balancer,
+        nodes=nodes,
+    )
+
+
+def _address(spec: ClusterSpec, node: Node, family: int) -> str:
+    known = list(node.node_address)
+    if (
+        node.address
+        and is_ip(node.address)
+        and (not spec.network.nodes or addresses.within(node.address, spec.network.nodes))
+    ):
+        known.append(node.address)
+    return next((text for text in known if (":" in text) == (family == 6)), f"<IPv{family} address of {node.name}>")

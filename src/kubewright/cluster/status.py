@@ -1,0 +1,89 @@
+"""The health of each node, from one observation."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kubewright.cluster.kubeconfig import api_urls
+from kubewright.cluster.marks import not_ready
+from kubewright.cluster.observation import Observation
+from kubewright.distros.base import Distribution
+from kubewright.providers.base import Provider
+from kubewright.spec.nodes import Node
+from kubewright.store.records import ClusterRecord
+
+Health = Literal["ready", "not ready", "not joined", "unreachable", "stopped", "missing"]
+
+
+@dataclass(frozen=True)
+class NodeStatus:
+    name: str
+    pool: str
+    role: str
+    address: str | None
+    version: str | None
+    health: Health
+    detail: str
+
+
+@dataclass(frozen=True)
+class Status:
+    cluster: str
+    api_url: str
+    nodes: tuple[NodeStatus, ...]
+    problems: tuple[str, ...]  # Of the cluster as a whole.
+
+    @property
+    def healthy(self) -> bool:
+        return not self.problems and all(node.health == "ready" for node in self.nodes)
+
+
+def assess(
+    record: ClusterRecord, wanted: list[Node], seen: Observation, provider: Provider, distribution: Distribution
+) -> Status:
+    nodes = []
+    for name, node in record.nodes.items():
+        registered = seen.api.nodes.get(name, {}) if seen.api else {}
+        version = registered.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
+        health, detail = _health(name, record, seen, provider, distribution)
+        nodes.append(NodeStatus(name, node.pool, node.role, node.node_addresses[0], version or None, health, detail))
+    nodes += [
+        NodeStatus(new.name, new.pool, new.role, new.address, None, "not joined", "It is new in the file: run apply.")
+        for new in wanted
+        if new.name not in record.nodes
+    ]
+    problems = []
+    if seen.api is None:
+        problems.append("No control plane's API server answers.")
+    elif "deployment/coredns" in seen.api.objects and not seen.api.dns_replicas:
+        problems.append("Cluster DNS has no ready pod.")
+    balancers = [item for item in seen.inventory.resources if item.kind == "balancer" and item.running]
+    if record.balancer and not balancers:
+        problems.append("The API balancer does not run. apply starts it.")
+    return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems))
+
+
+def _health(
+    name: str, record: ClusterRecord, seen: Observation, provider: Provider, distribution: Distribution
+) -> tuple[Health, str]:
+    if error := seen.unseen.get(name):
+        return "unreachable", " ".join(str(error).split("\n"))
+    if (facts := seen.facts.get(name)) is None:
+        machine = seen.inventory.find("machine", name) if provider.makes_machines else None
+        if machine and machine.cluster_id == record.id:
+            return "stopped", "Its machine is stopped. apply starts it."
+        return "missing", "Its machine is gone."
+    if not facts.joined or not facts.owner or facts.owner.cluster_id != record.id:
+        return "not joined", "It is not a member of the cluster."
+    if broken := [component for component, (_, state) in facts.components.items() if state == "stopped"]:
+        return "not ready", f"Not working: {', '.join(broken)}. apply mends that."
+    if name in record.control_planes and (complaint := distribution.api_complaint(facts.sections)):
+        return "not ready", f"Its API server is not ready: {_gist(complaint)}"
+    if seen.api is None:
+        return "not ready", "There is no API server to ask."
+    complaint = not_ready(seen.api.nodes.get(name))
+    return ("not ready", f"Kubernetes says: {complaint}") if complaint else ("ready", "")
+
+
+def _gist(answer: str) -> str:
+    failed = [part.split("\\n")[0].split(" failed")[0] for part in answer.split("[-]")[1:]]
+    return f"failing checks: {', '.join(failed)}" if failed else answer.splitlines()[-1][:200]

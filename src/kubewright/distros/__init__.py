@@ -1,0 +1,1 @@
+"""Kubernetes distributions: how machines become a cluster."""

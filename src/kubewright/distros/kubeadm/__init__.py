@@ -1,0 +1,1 @@
+"""kubeadm, with all control planes started at once."""

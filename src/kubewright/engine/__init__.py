@@ -1,0 +1,1 @@
+"""Steps, their graph, and running it. Knows nothing of Kubernetes."""

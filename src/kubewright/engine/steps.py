@@ -1,0 +1,51 @@
+"""A step is a value: it can be shown, compared in a test, and run."""
+
+import graphlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, Protocol, TypeVar
+
+Context = TypeVar("Context", contravariant=True)
+
+
+class Report(Protocol):
+    """How a running step says what it is doing, and how far along it is when it knows."""
+
+    def __call__(self, text: str, fraction: float | None = None) -> None: ...
+
+
+class Action(Protocol[Context]):
+    async def run(self, context: Context, report: Report) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Generic[Context]):
+    id: str
+    title: str
+    reason: str
+    action: Action[Context] = field(repr=False)
+    node: str | None = None
+    destroys: str | None = None
+    needs: tuple[str, ...] = ()  # These must have succeeded.
+    after: tuple[str, ...] = ()  # These must have ended, well or not.
+
+
+def linked(steps: Iterable[Step[Context]]) -> tuple[Step[Context], ...]:
+    """Drop links to steps that the plan does without: what they would bring about is already so."""
+    steps = tuple(steps)
+    ids = {step.id for step in steps}
+    return tuple(
+        replace(
+            step, needs=tuple(filter(ids.__contains__, step.needs)), after=tuple(filter(ids.__contains__, step.after))
+        )
+        for step in steps
+    )
+
+
+def check_graph(steps: Sequence[Step[Context]]) -> None:
+    graph = {step.id: (*step.needs, *step.after) for step in steps}
+    if len(graph) != len(steps):
+        raise ValueError("Two steps have the same id.")
+    if unknown := {link for links in graph.values() for link in links} - graph.keys():
+        raise ValueError(f"Steps wait for steps that do not exist: {sorted(unknown)}")
+    graphlib.TopologicalSorter(graph).prepare()

@@ -1,0 +1,45 @@
+"""Chooses the address by which other nodes know a host. One choice serves the kubelet, etcd and the pod network."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from ipaddress import ip_address, ip_network
+
+from kubewright.errors import KubewrightError
+from kubewright.hosts.facts import Facts, Link
+
+
+def shared_addresses(hosts: Iterable[Facts]) -> set[str]:
+    """Those that several hosts have, like the NAT address of virtual machines. They identify nobody."""
+    counts = Counter(address for facts in hosts for address in {link.address for link in facts.links})
+    return {address for address, count in counts.items() if count > 1}
+
+
+def within(address: str, ranges: Iterable[str]) -> bool:
+    return any(ip_address(address) in ip_network(text) for text in ranges)
+
+
+def choose(
+    name: str,
+    links: Sequence[Link],
+    family: int,
+    *,
+    given: Sequence[str],
+    declared: Sequence[str],
+    ssh_address: str,
+    unusable: Collection[str],
+) -> Link:
+    """In this order: the host's `node_address`, `network.nodes`, the SSH address, the default route's interface."""
+    links = [link for link in links if ip_address(link.address).version == family]
+    has = f"It has: {', '.join(f'{link.address} on {link.interface}' for link in links) or f'no IPv{family} address'}."
+    usable = [link for link in links if link.address not in unusable]
+    if wanted := [address for address in given if ip_address(address).version == family]:
+        candidates, among = [link for link in links if link.address in wanted], f"equal to {wanted[0]}"
+    elif ranges := [text for text in declared if ip_network(text).version == family]:
+        candidates, among = [link for link in usable if within(link.address, ranges)], f"in {', '.join(ranges)}"
+    else:
+        by_ssh = [link for link in usable if link.address == ssh_address]
+        candidates, among = by_ssh or [link for link in usable if link.is_default] or usable, "of its own"
+    if len({link.address for link in candidates}) != 1:
+        what = f"{name} has {'several' if candidates else 'no'} IPv{family} addresses {among}."
+        raise KubewrightError(what, cause=has, fix="Set its node_address, or network.nodes for all hosts.")
+    return candidates[0]

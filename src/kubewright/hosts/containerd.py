@@ -1,0 +1,75 @@
+"""containerd's configuration, for version 1 and for version 2."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import tomli_w
+
+from kubewright.errors import InputError
+from kubewright.hosts.batch import Component, File, sh, unit
+from kubewright.spec.model import Registry
+from kubewright.spec.passthrough import overlay
+
+SOCKET = "unix:///run/containerd/containerd.sock"
+CRI_1 = "io.containerd.grpc.v1.cri"
+_CRI_RUNTIME, _CRI_IMAGES = "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"
+_REGISTRIES = "/etc/containerd/certs.d"
+
+
+def config(version: str, pause_image: str, *, systemd_cgroups: bool) -> dict[str, Any]:
+    runc = {"runtime_type": "io.containerd.runc.v2"} | ({"options": {"SystemdCgroup": True}} if systemd_cgroups else {})
+    runtime, registry = {"containerd": {"runtimes": {"runc": runc}}}, {"registry": {"config_path": _REGISTRIES}}
+    if version.startswith("1."):
+        cri = {"sandbox_image": pause_image, "cni": {"bin_dir": "/opt/cni/bin"}, **runtime, **registry}
+        return {"version": 2, "plugins": {CRI_1: cri}}
+    images = {"pinned_images": {"sandbox": pause_image}, **registry}
+    return {"version": 3, "plugins": {_CRI_RUNTIME: runtime, _CRI_IMAGES: images}}
+
+
+def service(version: str, settings: dict[str, Any], users_settings: dict[str, Any]) -> Component:
+    _refuse_other_versions_plugins(version, users_settings)
+    lines = ("Type=notify", "ExecStart=/usr/local/bin/containerd", "Restart=always", "RestartSec=2")
+    # KillMode keeps pods running while containerd restarts.
+    limits = ("Delegate=yes", "KillMode=process", "TasksMax=infinity", "LimitNOFILE=1048576", "OOMScoreAdjust=-999")
+    files = (
+        File("/etc/containerd/config.toml", tomli_w.dumps(overlay(settings, users_settings)), 0o600),
+        unit("containerd", "containerd", *lines, *limits, after="kubewright-kernel.service"),
+    )
+    # containerd drops keys that it does not know without a word, and prints those that it does.
+    commands = ["known=$(containerd config dump) || fail 'containerd rejects kubernetes.config.containerd.'"]
+    for key in _leaf_keys(users_settings):
+        pattern = rf"""^ *['"]?{re.escape(key)}['"]? = """.replace(r"\-", "-")
+        refusal = sh("fail", f"containerd {version} has no setting {key}.", "Correct kubernetes.config.containerd.")
+        commands.append(f'{sh("grep", "-qiE", pattern)} <<<"$known" || {refusal}')
+    activate = "\n".join([*commands, "start_unit containerd"])
+    return Component("containerd", files, activate, "systemctl -q is-active containerd")
+
+
+def _refuse_other_versions_plugins(version: str, settings: dict[str, Any]) -> None:
+    plugins = settings.get("plugins", {})
+    if version.startswith("1."):
+        wrong, right = sorted({_CRI_RUNTIME, _CRI_IMAGES} & plugins.keys()), CRI_1
+    else:
+        moved = [key for key in plugins.get(CRI_1, {}) if not re.search("stream|tcp_service", key)]
+        wrong, right = [CRI_1] * bool(moved), f"{_CRI_RUNTIME} or {_CRI_IMAGES}"
+    if wrong:
+        what = f"containerd {version} does not read kubernetes.config.containerd.plugins.{wrong[0]}."
+        raise InputError(what, fix=f"Move those settings to {right}.")
+
+
+def _leaf_keys(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _leaf_keys(value)
+        elif value and not (isinstance(value, list) and isinstance(value[0], dict)):
+            yield key
+
+
+def registries(mirrors: Mapping[str, Registry]) -> Component:
+    """containerd reads these at each pull, so it needs no restart."""
+    files = []
+    for name, registry in sorted(mirrors.items()):
+        hosts = {address: {"capabilities": ["pull", "resolve"]} for address in registry.mirrors}
+        files.append(File(f"{_REGISTRIES}/{name}/hosts.toml", tomli_w.dumps({"host": hosts})))
+    return Component("registries", tuple(files))

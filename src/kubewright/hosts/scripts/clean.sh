@@ -1,0 +1,63 @@
+# Takes off a host all that kubewright and its pods put there, so that it can be used again.
+
+unmount_below() {
+  local target
+  findmnt -rn -o TARGET | { grep -E "^($1)" || true; } | sort -r | while read -r target; do
+    target=$(printf '%b' "$target")
+    umount "$target" 2>/dev/null || umount -l "$target" 2>/dev/null || true
+  done
+  # Deleting through a mount would reach a pod's volume, whose data is not ours.
+  ! findmnt -rn -o TARGET | grep -E "^($1)" || fail "The mounts above do not unmount." "Unmount them, then try again."
+}
+
+# empty FOLDER...: a folder that is itself a mount stays.
+empty() {
+  local folder
+  for folder in "$@"; do
+    [ -d "$folder" ] || continue
+    find "$folder/" -xdev -mindepth 1 -delete
+    rmdir "$folder" 2>/dev/null || true
+  done
+}
+
+stop_pods() {
+  systemctl -q disable --now kubelet 2>/dev/null || true
+  if systemctl start containerd 2>/dev/null; then
+    ctr -n k8s.io tasks ls -q | xargs -r -n 1 -P 8 timeout 30 ctr -n k8s.io tasks delete --force || true
+    # A pod's shim outlives its tasks.
+    systemctl kill --signal KILL containerd 2>/dev/null || true
+  fi
+  systemctl -q disable --now containerd 2>/dev/null || true
+  unmount_below '/var/lib/kubelet/|/var/lib/containerd/|/run/containerd/|/run/netns/cni-'
+  rm -f /run/netns/cni-*
+}
+
+clean_network() {
+  local name family
+  for name in cni0 flannel.1 flannel-v6.1 kube-ipvs0; do ip link delete $name 2>/dev/null || true; done
+  for family in -4 -6; do ip $family route flush proto 199 2>/dev/null || true; done
+  for name in 'ip kube-proxy' 'ip6 kube-proxy' 'inet kubewright'; do nft delete table $name 2>/dev/null || true; done
+  for name in iptables ip6tables; do
+    has $name-save && grep -qE 'KUBE-|FLANNEL|CNI-' <($name-save 2>/dev/null) || continue
+    $name-save | grep -vE 'KUBE-|FLANNEL|CNI-|flanneld' | $name-restore || echo "Some $name rules stay until a reboot."
+  done
+}
+
+clean_host() {
+  local unit
+  say "stopping pods"
+  stop_pods
+  for unit in /etc/systemd/system/kubewright-*.service; do
+    [ ! -e "$unit" ] || systemctl -q disable --now "${unit##*/}"
+  done
+  say "removing data and programs"
+  clean_network
+  empty "$@" /var/lib/{kubelet,containerd,cni,kubewright} /var/log/{pods,containers} /run/{containerd,flannel}
+  rm -f /etc/cni/net.d/10-flannel.conflist /opt/cni/bin/flannel
+  cat $STATE/{installed,written} 2>/dev/null | xargs -r -d '\n' rm -f -- || true
+  empty /etc/containerd/certs.d
+  rmdir /etc/containerd /etc/cni/net.d /etc/cni /opt/cni/bin /opt/cni 2>/dev/null || true
+  systemctl daemon-reload
+  # The owner goes last: until then, a second destroy finishes the job.
+  rm -rf $STATE
+}

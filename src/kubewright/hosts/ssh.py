@@ -1,0 +1,163 @@
+"""Opens one SSH connection a host, and says exactly why when it cannot."""
+
+import asyncio
+import socket
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import asyncssh
+
+from kubewright import files
+from kubewright.errors import InputError, KubewrightError, RefusedError
+from kubewright.hosts.keys import Keyring, Offer
+from kubewright.hosts.pins import HostKeys
+from kubewright.hosts.session import Session, UnreachableError
+from kubewright.spec.model import Bastion, Login, Ssh
+from kubewright.spec.values import with_port
+
+CONNECT_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    address: str
+    ssh: Ssh
+    made_by_us: bool = False  # Then `~/.ssh` knows nothing of it, and is not asked.
+
+
+def real_host(target: Target) -> str:
+    """The address behind any alias in `~/.ssh/config`."""
+    return _resolve(target).host
+
+
+class _Client(asyncssh.SSHClient):
+    def __init__(self, name: str, host_keys: HostKeys) -> None:
+        self.name, self.host_keys = name, host_keys
+        self.refusal: RefusedError | None = None
+
+    def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
+        try:
+            self.host_keys.check(self.name, " ".join(key.export_public_key().decode().split()[:2]))
+        except RefusedError as refusal:
+            self.refusal = refusal
+        return self.refusal is None
+
+
+@dataclass
+class Connections:
+    keyring: Keyring
+    host_keys: HostKeys
+    connect_seconds: float = CONNECT_SECONDS
+    _sessions: dict[str, Session] = field(default_factory=dict)
+    _turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _handshakes: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(50))
+
+    async def unlock_keys(self, target: Target) -> Offer:
+        """Call this before anything is created or timed: it may ask for a passphrase."""
+        if target.ssh.bastion:
+            await self.unlock_keys(_bastion_of(target, target.ssh.bastion))
+        if target.ssh.private_key:
+            return await self.keyring.named(target.ssh.private_key, target.ssh.passphrase)
+        if target.made_by_us:
+            return self.keyring.own()
+        config = _resolve(target).config
+        identity_files: Any = config.get("IdentityFile", [])
+        agent: Any = config.get("IdentityAgent")
+        return await self.keyring.usual(target.ssh, identity_files, agent and str(files.resolve(agent, Path())))
+
+    async def open(self, target: Target, *, patience: float = 0) -> Session:
+        """With `patience`, keep trying for that many seconds, as for a machine that is booting."""
+        async with self._turns[target.name]:
+            deadline, pause = time.monotonic() + patience, 0.2
+            while target.name not in self._sessions or self._sessions[target.name].connection.is_closed():
+                try:
+                    self._sessions[target.name] = await self._connect(target)
+                except UnreachableError:
+                    if time.monotonic() + pause > deadline:
+                        raise
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 1.4, 5)
+            return self._sessions[target.name]
+
+    async def close(self) -> None:
+        for session in reversed(self._sessions.values()):
+            session.connection.close()
+        self.keyring.close()
+        self._sessions.clear()
+        await asyncio.sleep(0)
+
+    async def _connect(self, target: Target) -> Session:
+        offer, resolved = await self.unlock_keys(target), _resolve(target)
+        options = _named_options(target) | offer.options
+        if target.ssh.bastion:
+            options["tunnel"] = (await self.open(_bastion_of(target, target.ssh.bastion))).connection
+        client = _Client(target.name, self.host_keys)
+        try:
+            async with self._handshakes:
+                connection = await asyncssh.connect(
+                    target.address,
+                    client_factory=lambda: client,
+                    known_hosts=([], [], []),  # Trusts nothing, so that every key goes through _Client.
+                    server_host_key_algs=self.host_keys.algorithms(target.name),
+                    preferred_auth="publickey",
+                    agent_forwarding=False,
+                    connect_timeout=self.connect_seconds,
+                    keepalive_interval=10,
+                    keepalive_count_max=4,
+                    **options,
+                )
+        except (OSError, asyncssh.Error) as error:
+            who = f"{target.name} ({resolved.username}@{with_port(resolved.host, resolved.port)})"
+            raise client.refusal or self._explain(error, who, offer) from None
+        return Session(target.name, connection, resolved.username, self.keyring.reader.masker)
+
+    def _explain(self, error: Exception, who: str, offer: Offer) -> KubewrightError:
+        relayed = error.reason.lower() if isinstance(error, asyncssh.ChannelOpenError) else ""
+        if isinstance(error, ConnectionRefusedError) or "refused" in relayed or "[Errno 111]" in str(error):
+            return UnreachableError(f"{who} refused the connection.", fix="Check that sshd runs, and ssh.port.")
+        if isinstance(error, TimeoutError) or "timed out" in relayed:
+            what = f"{who} timed out: no answer within {self.connect_seconds:g} s."
+            return UnreachableError(what, fix="Check that it is on, its address, and any firewall on the way.")
+        if isinstance(error, asyncssh.PermissionDenied):
+            fix = "Check ssh.user, and that the key is in that user's authorized_keys."
+            return UnreachableError(f"{who} rejected the SSH key.", cause=f"Tried: {offer.described}.", fix=fix)
+        if isinstance(error, socket.gaierror):
+            return UnreachableError(f"{who} has a name that does not resolve.", fix="Check its address.")
+        if isinstance(error, asyncssh.HostKeyNotVerifiable):
+            fix = "Log in to the ProxyJump host once with ssh, or name it as ssh.bastion."
+            return UnreachableError(f"The jump host of {who} is not in ~/.ssh/known_hosts.", fix=fix)
+        return UnreachableError(f"Cannot reach {who}.", cause=str(error), fix="Check that it is on, and its address.")
+
+
+def _bastion_of(target: Target, bastion: Bastion) -> Target:
+    settings = {key: getattr(bastion, key) for key in bastion.model_fields_set & Login.model_fields.keys()}
+    if bastion.private_key is None:
+        settings = {"private_key": target.ssh.private_key, "passphrase": target.ssh.passphrase} | settings
+    name = f"bastion {with_port(bastion.address, bastion.port)}"
+    return Target(name, bastion.address, Ssh.model_construct(**settings))
+
+
+def _named_options(target: Target) -> dict[str, Any]:
+    """What the file says, which goes before `~/.ssh/config`."""
+    config = files.home() / ".ssh" / "config"
+    options: dict[str, Any] = {"config": [config] if config.is_file() and not target.made_by_us else None}
+    if "port" in target.ssh.model_fields_set:
+        options["port"] = target.ssh.port
+    if "user" in target.ssh.model_fields_set or not _read_config(target, options).config.get("User"):
+        options["username"] = target.ssh.user
+    return options
+
+
+def _resolve(target: Target) -> asyncssh.SSHClientConnectionOptions:
+    return _read_config(target, _named_options(target))
+
+
+def _read_config(target: Target, options: dict[str, Any]) -> asyncssh.SSHClientConnectionOptions:
+    try:
+        return asyncssh.SSHClientConnectionOptions(host=target.address, client_keys=None, known_hosts=None, **options)
+    except ValueError as error:
+        raise InputError("Cannot use ~/.ssh/config.", cause=str(error), fix="Correct that line.") from None

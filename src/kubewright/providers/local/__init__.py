@@ -1,0 +1,1 @@
+"""Machines that are Podman containers on this machine, running systemd and sshd."""

@@ -1,0 +1,146 @@
+"""What `local` asks of Podman. Each action can run twice."""
+
+import ipaddress
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from kubewright.engine.steps import Report
+from kubewright.hosts.batch import digest
+from kubewright.providers.local import image
+from kubewright.providers.local.podman import container_flags, host_flags, label_flags, podman, require_bridge_filter
+from kubewright.tools import process
+
+VERSION_LABEL = "kubewright-version"
+# overlayfs cannot stack on the container's own root, and the kubelet and etcd want a real file system.
+VOLUMES = {"containerd": "/var/lib/containerd", "kubelet": "/var/lib/kubelet", "etcd": "/var/lib/etcd"}
+
+
+@dataclass(frozen=True)
+class Attachment:
+    network: str
+    addresses: tuple[str, ...]
+
+    def flags(self) -> list[str]:
+        # A fixed hardware address keeps neighbours' caches right across a restart.
+        packed = ipaddress.ip_address(min(self.addresses, key=lambda address: ":" in address)).packed
+        flags = [f"--network={self.network}", f"--mac-address=02:6b:{packed.hex(':')}"]
+        return flags + [f"--ip6={text}" if ":" in text else f"--ip={text}" for text in self.addresses]
+
+
+@dataclass(frozen=True)
+class CreateNetwork:
+    name: str
+    ranges: tuple[str, ...]
+    labels: dict[str, str]
+
+    async def run(self, context: object, report: Report) -> None:
+        subnets = [f"--subnet={text}" for text in self.ranges]
+        await podman("network", "create", "--disable-dns", *subnets, *label_flags(self.labels), self.name)
+
+
+async def _forward_rules(network: str, *, wanted: bool) -> None:
+    """Docker and ufw drop what the machine forwards, and with it pods' packets between our machines."""
+    bridge = (await podman("network", "inspect", "--format", "{{.NetworkInterface}}", network)).strip()
+    rule = ("FORWARD", "-i", bridge, "-o", bridge, "-m", "comment", "--comment", network, "-j", "ACCEPT")
+    for program in filter(shutil.which, ("iptables", "ip6tables")):
+        rules = await process.run(program, "--wait", "--list-rules", "FORWARD")
+        present = " ".join(rule) in rules.replace('"', "")
+        if wanted and not present and "-P FORWARD DROP" in rules:
+            await process.run(program, "--wait", "--insert", *rule)
+        elif present and not wanted:
+            await process.run(program, "--wait", "--delete", *rule)
+
+
+@dataclass(frozen=True)
+class OpenNetwork:
+    """Needed again after this machine reboots."""
+
+    name: str
+
+    async def run(self, context: object, report: Report) -> None:
+        require_bridge_filter()
+        await _forward_rules(self.name, wanted=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CreateMachine:
+    name: str
+    version: str
+    attachment: Attachment
+    labels: dict[str, str]
+    user: str
+    port: int
+    public_key: str
+    leftover_volumes: tuple[str, ...]
+
+    async def run(self, context: object, report: Report) -> None:
+        if self.leftover_volumes:
+            await podman("volume", "rm", *self.leftover_volumes)
+        for suffix in VOLUMES:
+            await podman("volume", "create", *label_flags(self.labels), f"{self.name}-{suffix}")
+        await self._share_images()
+        await podman(
+            *("run", "--detach", f"--name={self.name}", f"--hostname={self.name}"),
+            *(*host_flags(), *self.attachment.flags(), *label_flags(self.labels)),
+            *(f"--volume={self.name}-{suffix}:{path}" for suffix, path in VOLUMES.items()),
+            *(f"--env=SSH_USER={self.user}", f"--env=SSH_PORT={self.port}", f"--env=SSH_KEY={self.public_key}"),
+            image.image_name(self.version),
+        )
+
+    async def _share_images(self) -> None:
+        volume = Path(
+            (await podman("volume", "inspect", "--format={{.Mountpoint}}", f"{self.name}-containerd")).strip()
+        )
+        seed = image.seed_folder(self.version)
+        how = "--link" if seed.stat().st_dev == volume.stat().st_dev else "--reflink=auto"
+        await process.run("cp", "--archive", how, f"{seed}/.", volume)
+        # Image contents never change, but each containerd writes to its databases.
+        for database in volume.glob("*/*.db"):
+            database.unlink()
+            shutil.copy2(seed / database.relative_to(volume), database)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CreateBalancer:
+    name: str
+    version: str
+    attachment: Attachment
+    labels: dict[str, str]
+    config: str
+    replaces: bool
+
+    async def run(self, context: object, report: Report) -> None:
+        if self.replaces:
+            await podman("rm", "--force", "--time=0", self.name)
+        await podman(
+            *("run", "--detach", f"--name={self.name}", *container_flags(), *self.attachment.flags()),
+            *label_flags(self.labels | {VERSION_LABEL: digest(self.config)}),
+            *(f"--env=CONFIG={self.config}", image.image_name(self.version)),
+            *("sh", "-c", 'printf %s "$CONFIG" >/haproxy.cfg && exec haproxy -W -db -f /haproxy.cfg'),
+        )
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str
+
+    async def run(self, context: object, report: Report) -> None:
+        state = (await podman("container", "inspect", "--format={{.State.Status}}", self.name)).strip()
+        await podman("unpause" if state == "paused" else "start", self.name)
+
+
+@dataclass(frozen=True)
+class Remove:
+    containers: tuple[str, ...] = ()
+    volumes: tuple[str, ...] = ()
+    network: str | None = None
+
+    async def run(self, context: object, report: Report) -> None:
+        if self.containers:
+            await podman("rm", "--force", "--time=0", *self.containers)
+        if self.volumes:
+            await podman("volume", "rm", *self.volumes)
+        if self.network:
+            await _forward_rules(self.network, wanted=False)
+            await podman("network", "rm", self.network)

@@ -1,0 +1,210 @@
+"""Observes and plans the containers, volumes and network of a local cluster."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import ip_network
+
+from kubewright.engine.steps import Step
+from kubewright.errors import InputError
+from kubewright.hosts.api_address import API_PORT, haproxy_config
+from kubewright.hosts.batch import digest
+from kubewright.hosts.traits import Traits
+from kubewright.providers import base
+from kubewright.providers.base import Inventory, Placement, Resource, machine_step, owner_labels
+from kubewright.providers.local import actions, image, parts, placement, podman
+from kubewright.spec.model import ClusterSpec
+from kubewright.store.records import ClusterRecord
+from kubewright.tools import process
+from kubewright.tools.upstream import Release
+
+
+class LocalProvider:
+    makes_machines = True
+
+    def __init__(self, cgroup_version: int) -> None:
+        # Under cgroup v1, per-pod CPU weights inside containers have brought the whole machine down.
+        self.traits = Traits(built_in=parts.IMAGES, shares_kernel=True, pod_cgroups=cgroup_version == 2)
+
+    async def observe(self, cluster: str) -> Inventory:
+        podman.require_machine()
+        mine = f"--filter=label={base.CLUSTER_LABEL}={cluster}"
+        containers, volumes, networks, prepared, routes = await asyncio.gather(
+            podman.listing("ps", "--all", mine),
+            podman.listing("volume", "ls", mine),
+            podman.listing("network", "ls"),
+            image.prepared_versions(),
+            process.run("ip", "-json", "route"),
+        )
+        resources = [Resource("volume", item["Name"], item["Labels"].get(base.ID_LABEL, "")) for item in volumes]
+        for item in containers:
+            labels = item["Labels"]
+            kind = "machine" if base.NODE_LABEL in labels else "balancer"
+            cluster_id, version = labels.get(base.ID_LABEL, ""), labels.get(actions.VERSION_LABEL, "")
+            resources.append(Resource(kind, item["Names"][0], cluster_id, item["State"] == "running", version))
+        # A VPN's catch-all routes are no reason to avoid a range.
+        taken = [r["dst"] for r in json.loads(routes or "[]") if r["dst"] != "default" and _prefix(r["dst"]) > 8]
+        for item in networks:
+            labels = item.get("labels") or {}
+            if labels.get(base.CLUSTER_LABEL) == cluster:
+                resources.append(Resource("network", item["name"], labels.get(base.ID_LABEL, "")))
+            taken += [subnet["subnet"] for subnet in item.get("subnets") or ()]
+        return Inventory(tuple(resources), tuple(taken), prepared)
+
+    def built_in_release(self, version: str) -> Release:
+        exact = parts.KUBERNETES.get(version, version)
+        if exact.rpartition(".")[0] not in parts.KUBERNETES:
+            fix = f"Set kubernetes.version to one of {', '.join(parts.KUBERNETES)}."
+            raise InputError(f"local has no Kubernetes {version}.", fix=fix)
+        return Release(kubernetes=exact, containerd=parts.CONTAINERD)
+
+    def place(self, spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement:
+        return placement.place(spec, record, inventory)
+
+    def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:
+        if release.kubernetes in inventory.prepared:
+            return ()
+        title, reason = f"build the host image for Kubernetes {release.kubernetes}", "it is built once, then cached"
+        return [Step(id="image", title=title, reason=reason, action=image.BuildImage(release.kubernetes))]
+
+    def plan(
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], *, after: str
+    ) -> Sequence[Step[object]]:
+        containers = [*_balancer(record, inventory)]
+        for name, public_key in public_keys.items():
+            containers += _machine(record, inventory, name, public_key)
+        if not containers:
+            return ()
+        creates = any(not isinstance(step.action, actions.Start) for step in containers)
+        prepare = self.plan_prepare(record.release, inventory) if creates else ()
+        return [*prepare, *_network(record, inventory, after), *containers]
+
+    def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
+        reason = "the cluster is destroyed"
+        names = {kind: [item.name for item in inventory.resources if item.kind == kind] for kind in _KINDS}
+        steps: list[Step[object]] = []
+        for kind in ("machine", "balancer"):
+            for name in sorted(names[kind]):
+                node, action = name if kind == "machine" else None, actions.Remove(containers=(name,))
+                title, destroys = f"delete the {kind}", f"the container {name}"
+                steps.append(
+                    Step(id=f"delete:{name}", node=node, title=title, reason=reason, destroys=destroys, action=action)
+                )
+        containers = tuple(step.id for step in steps)
+        if volumes := tuple(names["volume"]):
+            destroys, action = (
+                f"{len(volumes)} volumes, with etcd's and the pods' data",
+                actions.Remove(volumes=volumes),
+            )
+            steps.append(
+                Step(
+                    id="volumes",
+                    title="delete the volumes",
+                    reason=reason,
+                    destroys=destroys,
+                    action=action,
+                    needs=containers,
+                )
+            )
+        for name in names["network"]:
+            destroys, action = f"the network {name}", actions.Remove(network=name)
+            steps.append(
+                Step(
+                    id=f"network:{name}",
+                    title="delete the network",
+                    reason=reason,
+                    destroys=destroys,
+                    action=action,
+                    needs=containers,
+                )
+            )
+        return steps
+
+
+_KINDS = ("machine", "balancer", "volume", "network")
+_BEFORE_CONTAINERS = ("image", "open-network")
+
+
+def _prefix(text: str) -> int:
+    return ip_network(text).prefixlen
+
+
+def _network_name(record: ClusterRecord) -> str:
+    return f"kubewright-{record.name}"
+
+
+def _network(record: ClusterRecord, inventory: Inventory, after: str) -> Iterator[Step[object]]:
+    name = _network_name(record)
+    if not inventory.find("network", name):
+        yield Step(
+            id="network",
+            title=f"create the network {', '.join(record.machine_ranges)}",
+            reason="it does not exist",
+            action=actions.CreateNetwork(name, record.machine_ranges, owner_labels(record)),
+            needs=(after, "image"),
+        )
+    yield Step(
+        id="open-network",
+        title="let the machines reach each other",
+        reason="a firewall here may drop forwarded packets",
+        action=actions.OpenNetwork(name),
+        needs=(after, "network"),
+    )
+
+
+def _balancer(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[object]]:
+    name, title = f"{record.name}-api", f"the API balancer at {record.balancer}"
+    targets = {node: item.node_addresses[0] for node, item in record.control_planes.items()}
+    config, found = haproxy_config(f":{API_PORT}", targets), inventory.find("balancer", name)
+    if found is None or found.version != digest(config):
+        addresses = [str(ip_network(text)[placement.BALANCER]) for text in record.machine_ranges]
+        action = actions.CreateBalancer(
+            name=name,
+            version=record.release.kubernetes,
+            attachment=actions.Attachment(_network_name(record), tuple(addresses)),
+            labels=owner_labels(record),
+            config=config,
+            replaces=found is not None,
+        )
+        reason = "its settings changed" if found else "it does not exist"
+        yield Step(id="balancer", title=f"create {title}", reason=reason, action=action, needs=_BEFORE_CONTAINERS)
+    elif not found.running:
+        start = actions.Start(name)
+        yield Step(
+            id="balancer", title=f"start {title}", reason="it is stopped", action=start, needs=_BEFORE_CONTAINERS
+        )
+
+
+def _machine(record: ClusterRecord, inventory: Inventory, name: str, public_key: str) -> Iterator[Step[object]]:
+    node, found = record.nodes[name], inventory.find("machine", name)
+    if found is None:
+        volumes = (f"{name}-{suffix}" for suffix in actions.VOLUMES)
+        leftovers = tuple(volume for volume in volumes if inventory.find("volume", volume))
+        yield Step(
+            id=machine_step(name),
+            node=name,
+            title=f"create the machine at {', '.join(node.node_addresses)}",
+            reason="it does not exist",
+            destroys=f"the volumes left of an earlier {name}" if leftovers else None,
+            action=actions.CreateMachine(
+                name=name,
+                version=record.release.kubernetes,
+                attachment=actions.Attachment(_network_name(record), node.node_addresses),
+                labels=owner_labels(record, name),
+                user=node.ssh.user,
+                port=node.ssh.port,
+                public_key=public_key,
+                leftover_volumes=leftovers,
+            ),
+            needs=_BEFORE_CONTAINERS,
+        )
+    elif not found.running:
+        title, start = "start the machine", actions.Start(name)
+        yield Step(
+            id=machine_step(name),
+            node=name,
+            title=title,
+            reason="it is stopped",
+            action=start,
+            needs=_BEFORE_CONTAINERS,
+        )

@@ -1,0 +1,35 @@
+"""Machines that the user owns. There is nothing to make or delete."""
+
+from collections.abc import Mapping, Sequence
+
+from kubewright.engine.steps import Step
+from kubewright.hosts.traits import Traits
+from kubewright.providers.base import Inventory, Placement
+from kubewright.spec.model import ClusterSpec
+from kubewright.store.records import ClusterRecord
+from kubewright.tools.upstream import Release
+
+
+class StaticProvider:
+    makes_machines = False
+    traits = Traits()
+
+    async def observe(self, cluster: str) -> Inventory:
+        return Inventory()
+
+    def built_in_release(self, version: str) -> Release | None:
+        return None
+
+    def place(self, spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement:
+        return Placement()
+
+    def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:
+        return ()
+
+    def plan(
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], *, after: str
+    ) -> Sequence[Step[object]]:
+        return ()
+
+    def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
+        return ()

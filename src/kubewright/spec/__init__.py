@@ -1,0 +1,1 @@
+"""The file: its types, environments and checks, and where in it each error is."""

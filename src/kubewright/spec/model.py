@@ -1,0 +1,191 @@
+"""The file's types. The JSON Schema and docs/file.md are made from them."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from kubewright.spec import values
+from kubewright.spec.passthrough import typed_config
+from kubewright.spec.values import invalid
+
+Role = Literal["control-plane", "worker"]
+ProviderType = Literal["local", "static"]
+Plugin = Literal["routes", "flannel"]
+PassThrough = Annotated[dict[str, Any], AfterValidator(typed_config)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    # Keys of the format that this release does not act on. They are refused by name, not as misspellings.
+    unsupported: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        return {} if data is None else data
+
+
+class Secret(Section):
+    """Where to find a secret. It is read only when needed."""
+
+    env: str | None = Field(None, description="The name of an environment variable.")
+    file: str | None = Field(None, description="A path. A relative one starts at the file's folder.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_reference(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            raise invalid("A secret does not belong in the file.", "Write {env: NAME} or {file: PATH}.")
+        return data
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.env) == bool(self.file):
+            raise invalid("A secret has exactly one source.", "Write {env: NAME} or {file: PATH}.")
+        return self
+
+
+class Login(Section):
+    user: values.UserName = Field("root", description="Root, or a user with sudo that asks for no password.")
+    port: values.Port = Field(22, description="1 to 65535.")
+    private_key: Secret | None = Field(
+        None, description="Without it: a generated key on `local`; the agent and `~/.ssh` on `static`."
+    )
+    passphrase: Secret | None = Field(None, description="Unlocks the key. Without it: the agent, or a prompt.")
+
+
+class Bastion(Login):
+    """A machine to jump through. It uses the host's key unless it names its own."""
+
+    address: values.Address = Field(description="An IP address, a name, or an alias in `~/.ssh/config`.")
+
+
+def _no_bastion(value: Any) -> Any:
+    return None if str(value).lower() == "false" else value
+
+
+class Ssh(Login):
+    """How to log in. Inherited key by key: cluster, then pool, then host. `~/.ssh/config` fills in what is unset."""
+
+    unsupported = ("allow",)
+    bastion: Annotated[
+        Bastion | None, BeforeValidator(_no_bastion, json_schema_input_type=Bastion | Literal[False] | None)
+    ] = Field(None, description="`false` drops an inherited one.")
+
+
+class Registry(Section):
+    """Where containerd looks for one registry's images."""
+
+    mirrors: tuple[values.Url, ...] = Field(description="Tried in order, before the registry itself.")
+
+
+class Install(Section):
+    """What `static` hosts download, and from where."""
+
+    mirror: values.Url | None = Field(None, description="Serves upstream's files as `<mirror>/<host>/<path>`.")
+    containerd: values.ContainerdVersion | None = Field(None, description="1.6, 1.7 or 2. Pinned at first use.")
+    runc: values.ExactVersion | None = Field(None, description="Pinned at first use.")
+    cni_plugins: values.ExactVersion | None = Field(None, description="Pinned at first use.")
+    package_wait: values.Count = Field(600, description="Seconds to wait for cloud-init or a busy package manager.")
+
+
+class Kubernetes(Section):
+    """What runs on the machines."""
+
+    distribution: Literal["kubeadm"] = Field("kubeadm", description="Fixed at creation.")
+    version: values.KubernetesVersion = Field("1.34", description="`1.34` or `1.34.3`. Pinned at first use.")
+    install: Install = Field(Install(), description="Versions and mirror for `static` hosts.")
+    registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
+    config: PassThrough = Field({}, description="kubeadm's own settings by kind, and `containerd` beside them.")
+
+
+class PoolKubernetes(Section):
+    """Settings for one pool's nodes, merged over the cluster's."""
+
+    config: PassThrough = Field(
+        {}, description="`KubeletConfiguration`, `InitConfiguration`, `JoinConfiguration` and `containerd`."
+    )
+
+
+class ProviderNetwork(Section):
+    """The network that `local` makes for its machines."""
+
+    range: values.StackRanges | None = Field(None, description="Without it: a free /24 in 10.89.0.0/16.")
+
+
+class Provider(Section):
+    """Where machines come from."""
+
+    unsupported = ("token", "region", "project", "resource_group", "endpoint", "extra")
+    type: ProviderType = Field(description="`local` makes containers under Podman; `static` takes your machines.")
+    network: ProviderNetwork | None = Field(None, description="`local` only.")
+
+
+class Network(Section):
+    """The cluster's addresses. All of it is fixed at creation. Two ranges, one per family, make dual stack."""
+
+    plugin: Plugin | None = Field(None, description="`routes` on `local`, `flannel` elsewhere.")
+    pods: values.StackRanges = Field(("10.244.0.0/16",), description="Each node takes a /24, or a /64.")
+    services: values.StackRanges = Field(("10.96.0.0/16",), description="From /12 to /28, or /108 to /124.")
+    nodes: values.Ranges = Field((), description="On `static`: nodes talk through their address in these ranges.")
+
+
+class Api(Section):
+    """How you reach the API, on port 6443. Nodes do not depend on it: each has a proxy of its own."""
+
+    unsupported = ("balancer", "allow")
+    address: values.ApiAddress | None = Field(
+        None, description="Goes into the certificate and the kubeconfig. You point it at the control planes."
+    )
+    floating_address: values.Ip | None = Field(
+        None, description="On `static`: a free address on the control planes' segment, held by a healthy one."
+    )
+
+
+class Host(Section):
+    """A machine of yours. Its key is the node's name."""
+
+    address: values.Address = Field(description="For SSH: an IP address, a name, or an alias in `~/.ssh/config`.")
+    node_address: values.StackIps | None = Field(None, description="The address that other nodes use for it.")
+    ssh: Ssh = Field(Ssh(), description="Over the pool's.")
+    labels: values.Labels = Field({}, description="Over the pool's.")
+    annotations: values.Annotations = Field({}, description="Over the pool's.")
+
+
+class Pool(Section):
+    """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
+
+    unsupported = ("machine", "location", "image", "disk", "spot", "autoscale", "max_surge", "max_unavailable", "extra")
+    role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
+    provider: values.Name | None = Field(None, description="Needed when the file has several.")
+    count: values.Count | None = Field(None, description="On `local`: how many nodes. 1 unless set.")
+    hosts: dict[values.HostName, Host] | None = Field(None, description="On `static`: the machines.")
+    schedulable: bool | None = Field(None, description="Control planes take workloads. Without workers they always do.")
+    labels: values.Labels = Field({}, description="`node-role.kubernetes.io/` labels work too.")
+    annotations: values.Annotations = Field({}, description="Any text.")
+    taints: values.Taints = Field((), description="`key=value:Effect` or `key:Effect`.")
+    ssh: Ssh = Field(Ssh(), description="Over the cluster's.")
+    kubernetes: PoolKubernetes = Field(PoolKubernetes(), description="Over the cluster's.")
+
+
+def _format_version(value: Any) -> int:
+    if str(value) != "1":
+        raise invalid("This release reads only version 1 of the file.", "Write version: 1, or upgrade kubewright.")
+    return 1
+
+
+class ClusterSpec(Section):
+    """One YAML document is one cluster."""
+
+    unsupported = ("balancers", "firewall", "dns", "store", "backups", "addons", "workloads", "protect")
+    version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
+    name: values.Name = Field(description="Lower-case letters, digits and `-`.")
+    kubernetes: Kubernetes = Field(Kubernetes(), description="Distribution, version and their settings.")
+    providers: dict[values.Name, Provider] = Field(description="Where machines come from, by a name of your choice.")
+    network: Network = Field(Network(), description="Pod network and address ranges.")
+    ssh: Ssh = Field(Ssh(), description="How to log in to the machines.")
+    api: Api = Field(Api(), description="The API's address.")
+    pools: dict[values.Name, Pool] = Field(description="The nodes, by a name of your choice.")

@@ -1,0 +1,172 @@
+"""Reads YAML into a tree that remembers lines, keeps numbers as they were typed, and stays within limits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from kubewright.spec.problems import KeyPath, Problem, dotted, quoted
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 50
+# Aliases may add this many values to a file, or ten times its own, whichever is more.
+ALIAS_ALLOWANCE = 20_000
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_CORE_TAG = "tag:yaml.org,2002:"
+
+
+class Unquoted(str):
+    """A scalar typed without quotes. Its key's type decides what it is, so the version 1.30 never becomes 1.3."""
+
+    __slots__ = ()
+
+
+@dataclass
+class Tree:
+    value: "dict[str, Tree] | list[Tree] | str | None"
+    line: int
+    reset: bool = False
+    size: int = 1
+    depth: int = 0
+
+    def data(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: child.data() for key, child in self.value.items()}
+        if isinstance(self.value, list):
+            return [child.data() for child in self.value]
+        return self.value
+
+    def line_of(self, path: KeyPath) -> int:
+        """The line of the key at `path`, or of the nearest parent that the file has."""
+        if path and isinstance(self.value, dict) and path[0] in self.value:
+            return self.value[str(path[0])].line_of(path[1:])
+        if path and isinstance(self.value, list) and isinstance(path[0], int) and path[0] < len(self.value):
+            return self.value[path[0]].line_of(path[1:])
+        return self.line
+
+    def at(self, line: int) -> "Tree":
+        return Tree(self.value, line, self.reset, self.size, self.depth)
+
+
+@dataclass
+class _UnreadableError(Exception):
+    problem: Problem
+
+
+@dataclass
+class _Reader:
+    stream: Iterator[Any]
+    problems: list[Problem] = field(default_factory=list)
+    anchors: dict[str, Tree] = field(default_factory=dict)
+    written: int = 0
+    aliased: int = 0
+
+    def documents(self) -> list[Tree]:
+        starts = (event for event in self.stream if isinstance(event, events.DocumentStartEvent))
+        trees = [self._value(next(self.stream), ()) for _ in starts]
+        return [tree for tree in trees if tree.value is not None]
+
+    def _value(self, event: Any, path: KeyPath) -> Tree:
+        line = event.start_mark.line + 1
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event.anchor, line, path)
+        self.written += 1
+        if isinstance(event, events.ScalarEvent):
+            tree = Tree(_scalar(event), line)
+        else:
+            _check_depth(len(path) + 1, line)
+            value = self._map(path) if isinstance(event, events.MappingStartEvent) else self._list(path)
+            children = list(value.values()) if isinstance(value, dict) else value
+            size, depth = sum(child.size for child in children), max((child.depth for child in children), default=0)
+            tree = Tree(value, line, size=size + 1, depth=depth + 1)
+        if event.tag == "!reset":
+            tree.reset = True
+        elif event.tag and event.tag.removeprefix(_CORE_TAG) not in ("str", "int", "float", "bool", "map", "seq"):
+            fix = "The only tag is !reset. Put text that starts with ! in quotes."
+            self.problems.append(Problem(line, dotted(path), f"Unknown tag {quoted(event.tag)}.", fix))
+        if event.anchor:
+            self.anchors[event.anchor] = tree
+        return tree
+
+    def _alias(self, anchor: str, line: int, path: KeyPath) -> Tree:
+        if anchor not in self.anchors:
+            fix = f"Define &{anchor} above and outside this value. Put text that starts with * in quotes."
+            raise _UnreadableError(Problem(line, dotted(path), f"The alias *{anchor} has no anchor.", fix))
+        tree = self.anchors[anchor]
+        _check_depth(len(path) + tree.depth, line)
+        self.aliased += tree.size
+        if self.aliased > max(ALIAS_ALLOWANCE, 10 * self.written):
+            message = f"Aliases expand to over {self.aliased:,} values, out of proportion to the file."
+            raise _UnreadableError(Problem(line, "", message, "Do not nest aliases in one another."))
+        return tree.at(line)
+
+    def _list(self, path: KeyPath) -> list[Tree]:
+        items: list[Tree] = []
+        while not isinstance(event := next(self.stream), events.SequenceEndEvent):
+            items.append(self._value(event, (*path, len(items))))
+        return items
+
+    def _map(self, path: KeyPath) -> dict[str, Tree]:
+        entries: dict[str, Tree] = {}
+        while not isinstance(event := next(self.stream), events.MappingEndEvent):
+            key = self._value(event, (*path, "?"))
+            name = event.value if isinstance(event, events.ScalarEvent) else key.value
+            if not isinstance(name, str):
+                fix = "Use plain text as a key. Put text that starts with { or [ in quotes."
+                raise _UnreadableError(Problem(key.line, dotted(path), "This key is a list or a map.", fix))
+            value = self._value(next(self.stream), (*path, name)).at(key.line)
+            if name in entries:
+                message = f"This key is already set on line {entries[name].line}."
+                self.problems.append(Problem(key.line, dotted((*path, name)), message, "Keep one of the two."))
+            else:
+                entries[name] = value
+        return self._with_merge_key(entries, path)
+
+    def _with_merge_key(self, entries: dict[str, Tree], path: KeyPath) -> dict[str, Tree]:
+        if (merged := entries.pop("<<", None)) is None:
+            return entries
+        for source in merged.value if isinstance(merged.value, list) else [merged]:
+            if isinstance(source.value, dict):
+                entries = source.value | entries
+            else:
+                self.problems.append(Problem(merged.line, dotted(path), "<< needs a map.", "Write <<: *anchor."))
+        return entries
+
+
+def _scalar(event: Any) -> str | None:
+    if event.style or event.tag == _CORE_TAG + "str":
+        return str(event.value)
+    return None if event.value in _NULLS else Unquoted(event.value)
+
+
+def _check_depth(depth: int, line: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _UnreadableError(Problem(line, "", f"Nesting is deeper than {MAX_DEPTH} levels.", "Flatten it."))
+
+
+def read_documents(text: str) -> tuple[list[Tree], list[Problem]]:
+    """Each document that is not empty, and what is wrong with the YAML itself."""
+    reader = _Reader(YAML(typ="safe", pure=True).parse(text))
+    try:
+        return reader.documents(), reader.problems
+    except _UnreadableError as error:
+        problem = error.problem
+    except MarkedYAMLError as error:
+        problem = _syntax_problem(error, text)
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        problem = Problem(line, "", "This line holds a control character.", "Remove it, and save the file as UTF-8.")
+    return [], [*reader.problems, problem]
+
+
+def _syntax_problem(error: Any, text: str) -> Problem:
+    mark = error.problem_mark or error.context_mark
+    if text[mark.index : mark.index + 1] == "\t":
+        return Problem(mark.line + 1, "", "YAML does not allow a tab here.", "Use spaces.")
+    begun = f" in what begins on line {error.context_mark.line + 1}" if error.context_mark else ""
+    fix = "Check the indentation, brackets and quotes."
+    return Problem(mark.line + 1, "", f"This is not valid YAML: {error.problem}{begun}.", fix)

@@ -1,0 +1,37 @@
+"""Writes data as YAML."""
+
+import io
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.resolver import VersionedResolver
+
+
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Any:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+class _Resolver(VersionedResolver):
+    """Kubernetes reads YAML 1.1, where an unquoted `no` or `on` is not text. This has such words quoted."""
+
+    @property
+    def processing_version(self) -> tuple[int, int]:
+        return (1, 1)
+
+
+_Representer.add_representer(str, _Representer.represent_text)
+
+
+def to_yaml(*documents: Any) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer, yaml.Resolver = _Representer, _Resolver
+    yaml.default_flow_style, yaml.width = False, 4096
+    yaml.representer.sort_base_mapping_type_on_output = False
+    stream = io.StringIO()
+    yaml.dump_all(documents, stream)
+    return stream.getvalue()

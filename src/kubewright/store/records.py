@@ -1,0 +1,65 @@
+"""The documents in the store. Users keep them for years: add fields with defaults, and migrate anything else."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, field_serializer
+
+from kubewright.spec.model import Plugin, ProviderType, Role, Ssh
+from kubewright.tools.upstream import Release
+
+FORMAT = 1
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+
+
+class NodeRecord(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    pool: str
+    role: Role
+    address: str  # For SSH.
+    ssh: Ssh
+    node_addresses: tuple[str, ...]
+    api_host: str | None = None  # Where the user's machine finds a control plane's API.
+    pod_ranges: tuple[str, ...] = ()
+    joined: bool = False
+
+    @field_serializer("ssh")
+    def _only_what_was_set(self, ssh: Ssh) -> dict[str, Any]:
+        return ssh.model_dump(exclude_unset=True)
+
+
+class ClusterRecord(Document):
+    id: str
+    name: str
+    file: str  # Its name. Several files may share a folder, and so a store.
+    provider: ProviderType
+    plugin: Plugin
+    release: Release
+    settings: dict[str, Any]  # Those that a later file may not change, as they were applied.
+    machine_ranges: tuple[str, ...] = ()
+    balancer: str | None = None
+    api_address: str | None = None
+    nodes: dict[str, NodeRecord]
+    # Set once etcd has formed. From then on nothing may initialise a control plane.
+    established: bool = False
+
+    @property
+    def control_planes(self) -> dict[str, NodeRecord]:
+        return {name: node for name, node in self.nodes.items() if node.role == "control-plane"}
+
+
+class Prepared(Document):
+    """What `prepare` looked up, so that `apply` need not."""
+
+    release: Release
+
+
+class Entries(Document):
+    """Text by name: secrets, or host keys."""
+
+    entries: dict[str, str] = {}

@@ -1,0 +1,57 @@
+"""Container images made from plain files, as an archive that containerd and Podman import."""
+
+import hashlib
+import io
+import json
+import platform
+import tarfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+
+
+@dataclass(frozen=True)
+class Image:
+    name: str
+    layers: tuple[Path, ...]
+    entrypoint: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+
+def write_layer(target: Path, contents: Mapping[str, Path]) -> Path:
+    """A layer with each file or folder at its path in the image."""
+    with tarfile.open(target, "w") as archive:
+        for path, source in contents.items():
+            archive.add(source, path)
+    return target
+
+
+def write_archive(target: Path, images: Sequence[Image]) -> None:
+    with tarfile.open(target, "w") as archive:
+        digests = {}
+        for layer in dict.fromkeys(layer for image in images for layer in image.layers):
+            with layer.open("rb") as stream:
+                digests[layer] = hashlib.file_digest(stream, "sha256").hexdigest()
+            archive.add(layer, f"{digests[layer]}.tar")
+        manifest = []
+        for number, image in enumerate(images):
+            search_path = "PATH=/usr/local/bin:/usr/sbin:/bin"
+            config = {
+                "os": "linux",
+                "architecture": ARCHITECTURES[platform.machine()],
+                "config": {"Entrypoint": image.entrypoint, "Cmd": image.command, "Env": [search_path]},
+                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digests[layer]}" for layer in image.layers]},
+            }
+            _add_json(archive, f"{number}.json", config)
+            layers = [f"{digests[layer]}.tar" for layer in image.layers]
+            manifest.append({"Config": f"{number}.json", "RepoTags": [image.name], "Layers": layers})
+        _add_json(archive, "manifest.json", manifest)
+
+
+def _add_json(archive: tarfile.TarFile, name: str, data: object) -> None:
+    content = json.dumps(data).encode()
+    entry = tarfile.TarInfo(name)
+    entry.size = len(content)
+    archive.addfile(entry, io.BytesIO(content))

@@ -1,0 +1,136 @@
+"""Where the makers of Kubernetes, containerd, runc and the CNI plugins publish them, and with which checksums."""
+
+import asyncio
+import re
+import ssl
+from dataclasses import dataclass
+from typing import Literal
+
+import httpx
+from pydantic import BaseModel, ConfigDict
+
+from kubewright.errors import KubewrightError
+from kubewright.spec.model import Kubernetes
+from kubewright.spec.values import version_numbers
+
+DEFAULT_CONTAINERD = "2.3.4"
+DEFAULT_RUNC = "1.4.3"
+DEFAULT_CNI_PLUGINS = "1.9.1"
+
+
+class Release(BaseModel):
+    """The exact versions of a cluster. Pinned in the store, so that a node added next year gets the same bytes."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kubernetes: str
+    containerd: str
+    runc: str = ""
+    cni_plugins: str = ""
+    checksums: dict[str, str] = {}  # By the download's path.
+
+
+@dataclass(frozen=True)
+class Download:
+    path: str  # Upstream's address without its scheme, which is also the path on a mirror.
+    checksum_path: str
+    target: str
+    form: Literal["program", "archive"]
+
+
+def url(path: str, mirror: str | None) -> str:
+    return f"{mirror}/{path}" if mirror else f"https://{path}"
+
+
+def downloads(release: Release, architecture: str) -> list[Download]:
+    kubernetes = f"dl.k8s.io/release/v{release.kubernetes}/bin/linux/{architecture}"
+    # The usual archive needs glibc 2.35, which RHEL 9 and SUSE 15 lack. Static ones exist from 1.7.
+    flavour = "containerd-static" if version_numbers(release.containerd) >= (1, 7) else "containerd"
+    containerd = _github("containerd/containerd", release.containerd)
+    containerd += f"/{flavour}-{release.containerd}-linux-{architecture}.tar.gz"
+    runc = _github("opencontainers/runc", release.runc)
+    plugins = _github("containernetworking/plugins", release.cni_plugins)
+    plugins += f"/cni-plugins-linux-{architecture}-v{release.cni_plugins}.tgz"
+    return [
+        Download(containerd, f"{containerd}.sha256sum", "/usr/local", "archive"),
+        Download(f"{runc}/runc.{architecture}", f"{runc}/runc.sha256sum", "/usr/local/sbin/runc", "program"),
+        Download(plugins, f"{plugins}.sha256", "/opt/cni/bin", "archive"),
+        *(
+            Download(f"{kubernetes}/{name}", f"{kubernetes}/{name}.sha256", f"/usr/local/bin/{name}", "program")
+            for name in ("kubeadm", "kubelet", "kubectl")
+        ),
+    ]
+
+
+def _github(repository: str, version: str) -> str:
+    return f"github.com/{repository}/releases/download/v{version}"
+
+
+def checksum_in(listing: str, name: str) -> str | None:
+    """Reads a bare checksum, or the line for `name` in the output of sha256sum, signed or not."""
+    match = re.fullmatch(r"\s*([0-9a-f]{64})\s*", listing) or re.search(
+        rf"^([0-9a-f]{{64}}) [ *]{re.escape(name)}\s*$", listing, re.MULTILINE
+    )
+    return match[1] if match else None
+
+
+def satisfies(exact: str, wanted: str) -> bool:
+    return f"{exact}.".startswith(f"{wanted}.")
+
+
+def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
+    """The pinned versions wherever the file allows them. Kubernetes' may still lack its last number."""
+    install = wanted.install
+    return Release(
+        kubernetes=pinned.kubernetes if pinned and satisfies(pinned.kubernetes, wanted.version) else wanted.version,
+        containerd=install.containerd or (pinned.containerd if pinned else DEFAULT_CONTAINERD),
+        runc=install.runc or (pinned.runc if pinned else DEFAULT_RUNC),
+        cni_plugins=install.cni_plugins or (pinned.cni_plugins if pinned else DEFAULT_CNI_PLUGINS),
+        checksums=pinned.checksums if pinned else {},
+    )
+
+
+async def complete(release: Release, architectures: set[str], mirror: str | None, *, strict: bool = True) -> Release:
+    """Look up what is not pinned yet. Unless `strict`, one architecture that the mirror has is enough."""
+    is_exact = len(version_numbers(release.kubernetes)) == 3
+    if is_exact and all(item.path in release.checksums for name in architectures for item in downloads(release, name)):
+        return release
+    async with httpx.AsyncClient(follow_redirects=True, timeout=30, verify=ssl.create_default_context()) as client:
+        if not is_exact:
+            release = release.model_copy(update={"kubernetes": await _newest_patch(client, release.kubernetes, mirror)})
+        checksums, failures = dict(release.checksums), []
+        for architecture in sorted(architectures):
+            missing = [item for item in downloads(release, architecture) if item.path not in checksums]
+            found = await asyncio.gather(*(_checksum(client, item, mirror) for item in missing), return_exceptions=True)
+            failures += [result for result in found if isinstance(result, BaseException)][:1]
+            checksums |= {item.path: text for item, text in zip(missing, found, strict=True) if isinstance(text, str)}
+    if failures and (strict or len(failures) == len(architectures)):
+        raise failures[0]
+    return release.model_copy(update={"checksums": checksums})
+
+
+async def _newest_patch(client: httpx.AsyncClient, minor: str, mirror: str | None) -> str:
+    address = url(f"dl.k8s.io/release/stable-{minor}.txt", mirror)
+    match = re.fullmatch(rf"v({re.escape(minor)}\.\d+)", (await _get(client, address)).strip())
+    if not match:
+        raise KubewrightError(f"{address} names no {minor} release.", fix="Give kubernetes.version all three numbers.")
+    return match[1]
+
+
+async def _checksum(client: httpx.AsyncClient, download: Download, mirror: str | None) -> str:
+    address, name = url(download.checksum_path, mirror), download.path.rpartition("/")[2]
+    if checksum := checksum_in(await _get(client, address), name):
+        return checksum
+    raise KubewrightError(f"{address} holds no checksum for {name}.", fix="Check what the mirror or a proxy serves.")
+
+
+async def _get(client: httpx.AsyncClient, address: str) -> str:
+    try:
+        response = await client.get(address)
+    except httpx.HTTPError as error:
+        fix = "Check this machine's way out, or set kubernetes.install.mirror."
+        raise KubewrightError(f"Cannot fetch {address}.", cause=str(error) or type(error).__name__, fix=fix) from None
+    if not response.is_success:
+        fix = "Check the versions under kubernetes, and that any mirror has them."
+        raise KubewrightError(f"{address} answers {response.status_code} {response.reason_phrase}.", fix=fix)
+    return response.text
