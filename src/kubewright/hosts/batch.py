@@ -64,7 +64,8 @@ class Component:
         # Noted before anything can fail, so that destroy finds the files of a batch that did.
         note = sh("printf", r"%s\n", *(file.path for file in self.all_files)) + " >>$STATE/written"
         record = sh("record_component", self.name, self.checksums)
-        changes = batch(self.all_files, "systemctl daemon-reload", self.activate, record)
+        reload = ["systemctl daemon-reload"] * any(file.path.endswith(".service") for file in self.files)
+        changes = batch(self.all_files, *reload, self.activate, record)
         return f"if ! {current}; then\n{note}\n{changes.script}\nfi"
 
 

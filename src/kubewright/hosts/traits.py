@@ -10,7 +10,6 @@ class BuiltInImages:
     repository: str
     etcd_tag: str
     coredns_tag: str
-    pause_tag: str
 
 
 @dataclass(frozen=True)

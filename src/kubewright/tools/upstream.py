@@ -66,6 +66,11 @@ def _github(repository: str, version: str) -> str:
     return f"github.com/{repository}/releases/download/v{version}"
 
 
+def pause_tag(kubernetes: str) -> str:
+    """The pause image that this release's kubeadm pulls."""
+    return {"32": "3.10", "33": "3.10", "34": "3.10.1", "35": "3.10.1"}.get(kubernetes.split(".")[1], "3.10.2")
+
+
 def checksum_in(listing: str, name: str) -> str | None:
     """Reads a bare checksum, or the line for `name` in the output of sha256sum, signed or not."""
     match = re.fullmatch(r"\s*([0-9a-f]{64})\s*", listing) or re.search(

@@ -12,6 +12,7 @@ from kubewright.hosts.traits import Traits
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.values import split_taint, with_port
+from kubewright.tools.upstream import pause_tag
 
 Settings = dict[str, Any]
 
@@ -149,9 +150,7 @@ def encryption(layout: Layout) -> Settings:
 
 def pause_image(layout: Layout) -> str:
     repository = cluster(layout).get("imageRepository", "registry.k8s.io")
-    if layout.traits.built_in:
-        return f"{repository}/pause:{layout.traits.built_in.pause_tag}"
-    return f"{repository}/pause:{'3.10' if layout.record.release.kubernetes < '1.34' else '3.10.1'}"
+    return f"{repository}/pause:{pause_tag(layout.record.release.kubernetes)}"
 
 
 def old_corefile(layout: Layout) -> Settings | None:

@@ -29,7 +29,7 @@ unit_log() { journalctl --no-pager -q -o cat -n "${2:-15}" -u "$1" || true; }
 
 # start_unit UNIT [VERB]: now and at every boot.
 start_unit() {
-  systemctl -q enable "$1"
+  systemctl -q --no-reload enable "$1"
   systemctl reset-failed "$1" 2>/dev/null || true
   systemctl "${2:-restart}" "$1" || { unit_log "$1"; fail "$1 does not start."; }
 }

@@ -13,11 +13,12 @@ from kubewright.hosts.batch import digest
 from kubewright.hosts.traits import BuiltInImages
 from kubewright.providers.local.podman import require_program
 from kubewright.tools import conda, oci, process
+from kubewright.tools.upstream import pause_tag
 
 # The newest patch of each minor release that conda-forge builds.
 KUBERNETES = {"1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 CONTAINERD = "1.6.20"
-IMAGES = BuiltInImages("localhost/kubewright", etcd_tag="3.5.16-0", coredns_tag="v1.8.4", pause_tag="1")
+IMAGES = BuiltInImages("localhost/kubewright", etcd_tag="3.5.16-0", coredns_tag="v1.8.4")
 
 SYSTEM_PACKAGES = ("systemd", "dbus", "openssh-server", "sudo", "iproute2")
 HOST_PACKAGES = (
@@ -87,7 +88,7 @@ async def container_images(parts: Parts, version: str, work: Path) -> list[oci.I
         *(image(name, f"v{version}", parts.kubernetes / name) for name in names),
         image("etcd", IMAGES.etcd_tag, *sorted(parts.etcd.glob("etcd*"))),
         image("coredns", IMAGES.coredns_tag, parts.kubernetes / "coredns", entrypoint=("coredns",)),
-        oci.Image(f"{IMAGES.repository}/pause:{IMAGES.pause_tag}", (base,), ("sleep", "2147483647")),
+        oci.Image(f"{IMAGES.repository}/pause:{pause_tag(version)}", (base,), ("sleep", "2147483647")),
         oci.Image(f"{IMAGES.repository}/busybox:1", (base,), command=("sh",)),
     ]
 

@@ -1,0 +1,27 @@
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.rig import build, isolation
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_collection_finish(session):
+    """Downloads come first. After them the tests have no way out."""
+    if session.config.option.collectonly:
+        return
+    if any("site" in getattr(item, "fixturenames", ()) for item in session.items):
+        build.everything(installs=any("installed" in item.fixturenames for item in session.items))
+    if sys.platform == "linux":
+        isolation.isolate()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees the real ~/.ssh or ~/.kube."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    return folder

@@ -1,0 +1,1 @@
+"""Builds what the real clusters need from the internet, once."""
