@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from tests.rig import build, isolation
 
+pytest_plugins = ["tests.rig.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -1,1 +1,59 @@
-"""Builds what the real clusters need from the internet, once."""
+"""Builds what the real clusters need from the internet. All but the installs is cached."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from kubewright.hosts.batch import digest
+from kubewright.providers.local import image, parts
+from kubewright.providers.local.podman import require_machine
+from tests.rig import mirror
+
+CHECKOUT = Path(__file__).parents[2]
+VERSION, OLDER_VERSION = parts.KUBERNETES["1.34"], parts.KUBERNETES["1.33"]
+
+_SOURCES = [Path(mirror.__file__), *sorted(Path(__file__).with_name("flannel").iterdir())]
+_RECIPE = digest("".join(path.read_text() for path in _SOURCES) + image.tag_suffix())[:8]
+FOLDER = parts.cache_folder() / f"tests-{_RECIPE}"
+INSTALLS = parts.cache_folder() / "tests-installs"
+PLAIN_IMAGE = f"localhost/kubewright-tests/plain:{_RECIPE}"
+
+
+def report(text, fraction=None):
+    print(f"rig: {text}", file=sys.__stderr__)
+
+
+def everything(*, installs):
+    require_machine()
+    asyncio.run(_images_and_mirror())
+    if installs:
+        _install_as_users_do()
+
+
+async def _images_and_mirror():
+    for version in (VERSION, OLDER_VERSION):
+        if version not in await image.prepared_versions():
+            await image.BuildImage(version).run(None, report)
+    if FOLDER.exists() and subprocess.run(["podman", "image", "exists", PLAIN_IMAGE]).returncode == 0:
+        return
+    async with image.workshop(report) as work:
+        report("building plain hosts and their mirror")
+        await mirror.build(work / "site", work, VERSION, PLAIN_IMAGE, report)
+        for old in parts.cache_folder().glob("tests-????????"):
+            shutil.rmtree(old)
+        (work / "site").rename(FOLDER)
+
+
+def _install_as_users_do():
+    report("installing kubewright from a wheel and from git")
+    shutil.rmtree(INSTALLS, ignore_errors=True)
+    pip = [sys.executable, "-m", "pip", "-qq"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", INSTALLS, CHECKOUT], check=True)
+    installs = []
+    for name, source in {"wheel": next(INSTALLS.glob("*.whl")), "git": f"git+{CHECKOUT.as_uri()}"}.items():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", INSTALLS / name], check=True)
+        command = [*pip, "--python", INSTALLS / name, "install", "-c", CHECKOUT / "requirements.txt", source]
+        installs.append(subprocess.Popen(command))
+    assert [install.wait() for install in installs] == [0, 0]

@@ -28,6 +28,15 @@ def write_layer(target: Path, contents: Mapping[str, Path]) -> Path:
     return target
 
 
+def config(image: Image, layer_digests: Sequence[str]) -> dict[str, object]:
+    return {
+        "os": "linux",
+        "architecture": ARCHITECTURES[platform.machine()],
+        "config": {"Entrypoint": image.entrypoint, "Cmd": image.command, "Env": ["PATH=/usr/local/bin:/usr/sbin:/bin"]},
+        "rootfs": {"type": "layers", "diff_ids": layer_digests},
+    }
+
+
 def write_archive(target: Path, images: Sequence[Image]) -> None:
     with tarfile.open(target, "w") as archive:
         digests = {}
@@ -37,14 +46,7 @@ def write_archive(target: Path, images: Sequence[Image]) -> None:
             archive.add(layer, f"{digests[layer]}.tar")
         manifest = []
         for number, image in enumerate(images):
-            search_path = "PATH=/usr/local/bin:/usr/sbin:/bin"
-            config = {
-                "os": "linux",
-                "architecture": ARCHITECTURES[platform.machine()],
-                "config": {"Entrypoint": image.entrypoint, "Cmd": image.command, "Env": [search_path]},
-                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digests[layer]}" for layer in image.layers]},
-            }
-            _add_json(archive, f"{number}.json", config)
+            _add_json(archive, f"{number}.json", config(image, [f"sha256:{digests[layer]}" for layer in image.layers]))
             layers = [f"{digests[layer]}.tar" for layer in image.layers]
             manifest.append({"Config": f"{number}.json", "RepoTags": [image.name], "Layers": layers})
         _add_json(archive, "manifest.json", manifest)

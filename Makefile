@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Real clusters need root.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo check test drills bench setup format pins
+
+## Set up, then bring up a real cluster with a workload on it.
+demo: setup
+	$(AS_ROOT) scripts/demo.sh
+
+## Lint, types, layers and unit tests.
+check: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q tests/unit
+
+## Set up, check, and test real clusters.
+test: setup
+	$(MAKE) check
+	$(AS_ROOT) $(BIN)/pytest -v --durations=8 tests/real
+
+## Long scenarios and fault drills.
+drills: setup
+	$(AS_ROOT) $(BIN)/pytest -v --durations=0 tests/drills
+
+## Time kubewright against baselines in the same run.
+bench: setup
+	$(AS_ROOT) $(BIN)/python -m tests.bench
+
+setup:
+	$(AS_ROOT) scripts/install-system-packages.sh
+	$(MAKE) .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/python scripts/file_reference.py
+
+## Rewrite requirements.txt from pyproject.toml. Needs uv.
+pins:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -qo requirements.txt

@@ -1,0 +1,56 @@
+"""Fixtures of the real clusters, for `make test` and `make drills`."""
+
+import contextlib
+import secrets
+
+import pytest
+
+from tests.rig import build, cgroups
+from tests.rig import site as surroundings
+from tests.rig.commands import Project, podman_objects
+
+
+@pytest.fixture(scope="session")
+def guard():
+    with cgroups.Guard() as watching:
+        yield watching
+    assert not watching.found
+
+
+@pytest.fixture(scope="session")
+def site(guard, tmp_path_factory):
+    with surroundings.running(tmp_path_factory.mktemp("site")) as folder:
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_cpu_weights(request):
+    guard = request.getfixturevalue("guard") if "site" in request.fixturenames else None
+    yield
+    if guard and guard.found:
+        pytest.exit(f"A CPU weight or quota appeared, and the hosts were stopped: {sorted(guard.found)}", returncode=1)
+
+
+@pytest.fixture(scope="session")
+def installed():
+    return {name: build.INSTALLS / name / "bin/kubewright" for name in ("wheel", "git")}
+
+
+@pytest.fixture(scope="session")
+def local_project(site, tmp_path_factory):
+    """Makes a project whose cluster is destroyed afterwards. Nothing of it may be left."""
+
+    @contextlib.contextmanager
+    def make(pools, program=None, **settings):
+        before = podman_objects()
+        # Podman's names are shared with whatever else runs on this machine.
+        document = {"version": 1, "name": f"t{secrets.token_hex(2)}", "providers": {"lab": {"type": "local"}}}
+        project = Project(tmp_path_factory.mktemp("project"), document | {"pools": pools} | settings, program)
+        project.name = document["name"]
+        try:
+            yield project
+        finally:
+            project.destroy("--allow", "lost-store")
+        assert podman_objects() == before
+
+    return make
