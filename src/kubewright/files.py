@@ -1,20 +1,30 @@
 """Files on the user's machine: private, written atomically, and the caller's own even under sudo."""
 
+import contextlib
 import os
 import pwd
 import tempfile
 from pathlib import Path
 
+from kubewright.errors import KubewrightError
 
-def _sudo_caller() -> pwd.struct_passwd | None:
-    uid = os.environ.get("SUDO_UID", "")
-    return pwd.getpwuid(int(uid)) if os.geteuid() == 0 and uid.isdigit() else None
+
+def _sudo_id(variable: str) -> int | None:
+    number = os.environ.get(variable, "")
+    return int(number) if os.geteuid() == 0 and number.isdecimal() else None
 
 
 def home() -> Path:
     """The home of the person at the keyboard, which under sudo is not root's."""
-    caller = _sudo_caller()
-    return Path(caller.pw_dir) if caller else Path.home()
+    if (uid := _sudo_id("SUDO_UID")) is not None:
+        with contextlib.suppress(KeyError):  # In a container the caller may have no passwd entry.
+            return Path(pwd.getpwuid(uid).pw_dir)
+    return Path.home()
+
+
+def unusable(path: Path, error: OSError) -> KubewrightError:
+    fix = "Check the path, its permissions and the free space."
+    return KubewrightError(f"Cannot use {path}: {error.strerror}.", fix=fix)
 
 
 def resolve(path: str, start: Path) -> Path:
@@ -23,8 +33,9 @@ def resolve(path: str, start: Path) -> Path:
 
 
 def give_to_caller(descriptor_or_path: int | Path) -> None:
-    if caller := _sudo_caller():
-        os.chown(descriptor_or_path, caller.pw_uid, caller.pw_gid)
+    uid, gid = _sudo_id("SUDO_UID"), _sudo_id("SUDO_GID")
+    if uid is not None:
+        os.chown(descriptor_or_path, uid, -1 if gid is None else gid)
 
 
 def make_folder(path: Path, mode: int = 0o700) -> None:
@@ -43,6 +54,13 @@ def open_private(path: Path, flags: int) -> int:
 
 def write(path: Path, text: str, mode: int = 0o600) -> None:
     """Replace the file in one step: after a crash it holds either the old text or the new."""
+    try:
+        _replace(path, text, mode)
+    except OSError as error:
+        raise unusable(path, error) from None
+
+
+def _replace(path: Path, text: str, mode: int) -> None:
     make_folder(path.parent, 0o755 if mode & 0o044 else 0o700)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from kubewright.engine.steps import Context, Step, check_graph
-from kubewright.errors import KubewrightError
+from kubewright.errors import KubewrightError, combined
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +38,18 @@ async def run_steps(
 
     def emit(event: Event) -> Event:
         log.info("%s: %s %s", event.step.id, event.state, event.error or event.text)
-        listener(event)
+        try:
+            listener(event)
+        except Exception:  # A broken display is no reason to leave a cluster half changed.
+            log.exception("Cannot show the progress of %s", event.step.id)
         return event
 
     async def run_in_turn(step: Step[Context]) -> Event:
-        for link in step.after:
+        # Even a step that will be skipped waits for all, so that those after it keep their order.
+        for link in (*step.after, *step.needs):
             await tasks[link]
         for link in step.needs:
-            if (await tasks[link]).state != "done":
+            if tasks[link].result().state != "done":
                 return emit(Event(step, "skipped", text=f"needs {link}"))
         async with slots:
             return await _run(step, context, emit)
@@ -64,10 +68,19 @@ async def _run(step: Step[Context], context: Context, emit: Callable[[Event], Ev
     emit(Event(step, "started"))
     try:
         await step.action.run(context, report)
-    except KubewrightError as error:
-        return emit(Event(step, "failed", time.monotonic() - start, error=error))
-    except Exception as error:
-        log.exception("%s raised", step.id)
-        unexpected = KubewrightError(f"{type(error).__name__}: {error}", fix="The log has the details.")
-        return emit(Event(step, "failed", time.monotonic() - start, error=unexpected))
+    except (Exception, asyncio.CancelledError) as error:
+        # Unless the run itself is cancelled, that only means that something the step waited for was.
+        if (task := asyncio.current_task()) and task.cancelling() and isinstance(error, asyncio.CancelledError):
+            raise
+        return emit(Event(step, "failed", time.monotonic() - start, error=_explained(step, error)))
     return emit(Event(step, "done", time.monotonic() - start))
+
+
+def _explained(step: Step[Any], error: BaseException) -> KubewrightError:
+    if isinstance(error, KubewrightError):
+        return error
+    if isinstance(error, BaseExceptionGroup):
+        errors = [_explained(step, member) for member in error.exceptions]
+        return errors[0] if len(errors) == 1 else combined(f"{len(errors)} parts of this step failed.", errors)
+    log.error("%s raised", step.id, exc_info=error)
+    return KubewrightError(f"{type(error).__name__}: {error}", fix="The log has the details.")

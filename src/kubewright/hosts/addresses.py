@@ -30,9 +30,8 @@ def choose(
 ) -> Link:
     """In this order: the host's `node_address`, `network.nodes`, the SSH address, the default route's interface."""
     links = [link for link in links if ip_address(link.address).version == family]
-    has = f"It has: {', '.join(f'{link.address} on {link.interface}' for link in links) or f'no IPv{family} address'}."
     usable = [link for link in links if link.address not in unusable]
-    if wanted := [address for address in given if ip_address(address).version == family]:
+    if wanted := [str(ip_address(address)) for address in given if ip_address(address).version == family]:
         candidates, among = [link for link in links if link.address in wanted], f"equal to {wanted[0]}"
     elif ranges := [text for text in declared if ip_network(text).version == family]:
         candidates, among = [link for link in usable if within(link.address, ranges)], f"in {', '.join(ranges)}"
@@ -40,6 +39,9 @@ def choose(
         by_ssh = [link for link in usable if link.address == ssh_address]
         candidates, among = by_ssh or [link for link in usable if link.is_default] or usable, "of its own"
     if len({link.address for link in candidates}) != 1:
-        what = f"{name} has {'several' if candidates else 'no'} IPv{family} addresses {among}."
-        raise KubewrightError(what, cause=has, fix="Set its node_address, or network.nodes for all hosts.")
+        amount = f"several IPv{family} addresses" if candidates else f"no IPv{family} address"
+        listed = [f"{link.address} on {link.interface}{'' if link in usable else ' (shared)'}" for link in links]
+        cause = f"It has: {', '.join(listed)}." if listed else ""
+        fix = "Set its node_address, or network.nodes for all hosts."
+        raise KubewrightError(f"{name} has {amount} {among}.", cause=cause, fix=fix)
     return candidates[0]

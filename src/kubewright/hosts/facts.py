@@ -111,11 +111,15 @@ def _links(sections: dict[str, str]) -> tuple[Link, ...]:
     links = []
     for device in json.loads(sections["links"] or "[]"):
         for entry in device.get("addr_info", ()):
-            if entry.get("scope") == "global" and not entry.get("temporary") and "UP" in device["flags"]:
+            if _is_lasting(entry) and "UP" in device["flags"]:
                 network = str(ip_interface(f"{entry['local']}/{entry['prefixlen']}").network)
                 is_default = device["ifname"] == default[entry["family"]]
                 links.append(Link(device["ifname"], entry["local"], network, device["mtu"], is_default))
     return tuple(links)
+
+
+def _is_lasting(address: dict[str, Any]) -> bool:
+    return address.get("scope") == "global" and not (address.get("temporary") or address.get("dadfailed"))
 
 
 def _listening(text: str) -> dict[int, str]:

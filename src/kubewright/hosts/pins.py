@@ -35,19 +35,22 @@ class HostKeys:
         kind = self.pinned.get(name, "").partition(" ")[0].replace("ssh-rsa", "rsa-sha2")
         return sorted(_ALGORITHMS, key=lambda algorithm: not algorithm.startswith(kind))
 
-    def check(self, name: str, key: str) -> None:
+    def verify(self, name: str, key: str) -> None:
         known = self.pinned.get(name)
-        if known == key:
-            return
-        if known and not self.accept_changed:
+        if known and known != key and not self.accept_changed:
             raise RefusedError(
                 f"The host key of {name} has changed.",
                 cause=f"Pinned: {fingerprint(known)}\nOffered: {fingerprint(key)}",
                 fix="If you reinstalled it, run apply with --allow host-key. If not, someone may be in between.",
             )
-        self.pinned[name], self.met[name] = key, fingerprint(key)
-        if self.save:
-            self.save(self.pinned)
+
+    def check(self, name: str, key: str) -> None:
+        """Verifies and pins. Call it after the login, so that a mistyped address leaves no stranger's key behind."""
+        self.verify(name, key)
+        if self.pinned.get(name) != key:
+            if self.save:
+                self.save(self.pinned | {name: key})
+            self.pinned[name], self.met[name] = key, fingerprint(key)
 
     def forget(self, name: str) -> None:
         if self.pinned.pop(name, None) and self.save:

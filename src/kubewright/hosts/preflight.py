@@ -8,13 +8,22 @@ from kubewright.spec.values import version_numbers
 
 MAX_CLOCK_SKEW = 30
 MIN_DISK_MIB = 4096
-_OLDEST = {"debian": 11, "ubuntu": 22, "rhel": 8, "centos": 8, "rocky": 8, "almalinux": 8, "ol": 8, "sles": 15}
+# By system, else by family. Debian's other relatives number their releases in their own ways.
+_OLDEST_OF_SYSTEM = {"debian": 11, "raspbian": 11, "ubuntu": 22}
+_OLDEST_OF_FAMILY = {"rhel": 8, "suse": 15}
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "fedora": "rhel", "suse": "suse", "sles": "suse"}
 _SYSTEMS = "Use Debian 11, Ubuntu 22.04, RHEL 8 or a relative, SUSE 15, or newer."
 
 
 def family_of(system: System) -> str | None:
     return next((_FAMILIES[name] for name in (system.id, *system.like) if name in _FAMILIES), None)
+
+
+def _is_supported(system: System) -> bool:
+    if (family := family_of(system)) is None:
+        return False
+    major = system.version.partition(".")[0]
+    return not major.isdecimal() or int(major) >= _OLDEST_OF_SYSTEM.get(system.id, _OLDEST_OF_FAMILY.get(family, 0))
 
 
 def ownership_problems(facts: Facts, wanted: Owner) -> Iterator[KubewrightError]:
@@ -36,9 +45,8 @@ def ownership_problems(facts: Facts, wanted: Owner) -> Iterator[KubewrightError]
 def host_problems(
     name: str, facts: Facts, *, control_plane: bool, ports: Sequence[int], kubernetes: str
 ) -> Iterator[KubewrightError]:
-    system, major = facts.system, facts.system.version.partition(".")[0]
-    if family_of(system) is None or (major.isdigit() and int(major) < _OLDEST.get(system.id, 0)):
-        yield KubewrightError(f"{name} runs {system.title}.", fix=_SYSTEMS)
+    if not _is_supported(facts.system):
+        yield KubewrightError(f"{name} runs {facts.system.title}.", fix=_SYSTEMS)
     if "immutable" in facts.traits:
         yield KubewrightError(f"{name} has a read-only system, which takes no packages.", fix=_SYSTEMS)
     if "systemd" not in facts.traits:

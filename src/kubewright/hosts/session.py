@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from importlib import resources
 
@@ -11,7 +12,7 @@ import asyncssh
 
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
-from kubewright.masking import Masker
+from kubewright.masking import LineMasker, Masker
 from kubewright.tools.process import last_lines
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,11 @@ def program(body: str) -> str:
 
     The second `cat` takes over when the first loses its connection, so that no command meets a broken pipe.
     """
-    relay = "{ trap '' PIPE; cat; cat >/dev/null; } 2>/dev/null"
-    return f"{script('prelude.sh')}\nmain() {{\necho {_BEGIN}\n{body}\n}}\n{{ main </dev/null 2>&1 | {relay}; }}\n"
+    relay = "{ trap '' PIPE; cat || cat >/dev/null; } 2>/dev/null"
+    begin = f"printf '\\n{_BEGIN}\\n'"  # What the login printed may lack its last line end.
+    # Only `main` keeps the trap. Out here it would blame the relay for a script's own `exit`.
+    run = f'{{ on_error=$(trap -p ERR); trap - ERR; {{ eval "$on_error"; main; }} </dev/null 2>&1 | {relay}; }}'
+    return f"{script('prelude.sh')}\nmain() {{\n{begin}\n{body}\n}}\n{run}\n"
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Session:
     connection: asyncssh.SSHClientConnection
     user: str
     masker: Masker
+    login: str = ""  # As user@host:port.
     # sshd allows ten sessions on a connection.
     _channels: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(8))
 
@@ -53,44 +58,70 @@ class Session:
             async with self._channels, asyncio.timeout(timeout):
                 status = await self._stream(body, lines, report, quiet=quiet)
         except TimeoutError:
-            what = f"{self.name} did not finish within {timeout:.0f} s."
+            what = f"{self.name} did not finish within {timeout:g} s."
             raise KubewrightError(what, cause=self._evidence(lines), fix="Run the command again.") from None
-        except (asyncssh.Error, OSError):
-            status = None
+        except (asyncssh.Error, OSError) as error:
+            raise self.broken([*lines, str(error)]) from None
         if status is None:
-            fix = "Run the command again: it waits for whatever is still running there."
-            raise UnreachableError(f"The connection to {self.name} broke.", cause=self._evidence(lines), fix=fix)
+            raise self.broken(lines)
         if _BEGIN not in lines:
             raise self._never_began(lines)
         lines = lines[lines.index(_BEGIN) + 1 :]
         if status:
-            what, fix = (next((x.removeprefix(tag) for x in lines if x.startswith(tag)), "") for tag in (_FAIL, _FIX))
-            what = self.masker.mask(what) or f"A script ended with status {status}."
-            raise KubewrightError(f"{self.name}: {what}", cause=self._evidence(lines), fix=fix)
+            raise self._failed(lines, status)
         return "\n".join(lines)
+
+    def broken(self, lines: list[str]) -> UnreachableError:
+        fix = "Run the command again: it waits for whatever is still running there."
+        return UnreachableError(f"The connection to {self._who} broke.", cause=self._evidence(lines), fix=fix)
+
+    @property
+    def _who(self) -> str:
+        return f"{self.name} ({self.login or self.user})"
 
     async def _stream(self, body: str, lines: list[str], report: Report | None, *, quiet: bool) -> int | None:
         command = "bash -s" if self.user == "root" else "sudo -n bash -s"
         process: asyncssh.SSHClientProcess[str] = await self.connection.create_process(
             command, input=program(body), stderr=asyncssh.STDOUT, request_pty=False, errors="replace"
         )
+        masker = LineMasker(self.masker)
         with contextlib.closing(process):
-            async for line in process.stdout:
-                lines.append(text := line.rstrip("\r\n"))
-                if report and text.startswith(_SAY):
-                    report(self.masker.mask(text.removeprefix(_SAY)))
-                elif text and text != _BEGIN and not quiet:
-                    log.debug("%s| %s", self.name, self.masker.mask(text))
+            async for line in _whole_lines(process.stdout):
+                lines.append(line)
+                if report and line.startswith(_SAY):
+                    report(self.masker.mask(line.removeprefix(_SAY)))
+                elif line and line != _BEGIN and not quiet:
+                    log.debug("%s| %s", self.name, masker.mask(line))
             await process.wait_closed()
         return process.returncode
+
+    def _failed(self, lines: list[str], status: int) -> KubewrightError:
+        # Masked as a whole, since a secret may run on past the line. A tag may follow output with no line end.
+        masked = self.masker.mask("\n".join(lines))
+        what, fix = (masked.partition(tag)[2].partition("\n")[0] for tag in (_FAIL, _FIX))
+        what = what or f"A script ended with status {status}."
+        return KubewrightError(f"{self.name}: {what}", cause=self._evidence(lines), fix=fix)
 
     def _never_began(self, lines: list[str]) -> KubewrightError:
         if self.user == "root":
             fix = "It needs bash, and a user who may run commands: check ssh.user."
-            return UnreachableError(f"{self.name} lets root run no script.", cause=self._evidence(lines), fix=fix)
+            return UnreachableError(f"{self._who} lets root run no script.", cause=self._evidence(lines), fix=fix)
         fix = f"Allow it in /etc/sudoers.d with `{self.user} ALL=(ALL) NOPASSWD: ALL`, or log in as root."
-        what = f"{self.user} on {self.name} cannot use sudo without a password."
+        what = f"{self._who} cannot use sudo without a password."
         return UnreachableError(what, cause=self._evidence(lines), fix=fix)
 
     def _evidence(self, lines: list[str]) -> str:
-        return last_lines(self.masker.mask("\n".join(line for line in lines if not line.startswith("@@"))), 40)
+        masked = self.masker.mask("\n".join(lines)).split("\n")
+        return last_lines("\n".join(line.partition(_FAIL)[0] for line in masked if not line.startswith("@@")), 40)
+
+
+async def _whole_lines(stream: asyncssh.SSHReader[str]) -> AsyncIterator[str]:
+    """asyncssh hands over a line that is longer than its buffer in pieces."""
+    line = ""
+    async for piece in stream:
+        line += piece
+        if line.endswith("\n"):
+            yield line.rstrip("\r\n")
+            line = ""
+    if line:
+        yield line

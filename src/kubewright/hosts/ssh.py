@@ -1,6 +1,7 @@
 """Opens one SSH connection a host, and says exactly why when it cannot."""
 
 import asyncio
+import errno
 import socket
 import time
 from collections import defaultdict
@@ -12,7 +13,7 @@ import asyncssh
 
 from kubewright import files
 from kubewright.errors import InputError, KubewrightError, RefusedError
-from kubewright.hosts.keys import Keyring, Offer
+from kubewright.hosts.keys import Identities, Keyring, Offer
 from kubewright.hosts.pins import HostKeys
 from kubewright.hosts.session import Session, UnreachableError
 from kubewright.spec.model import Bastion, Login, Ssh
@@ -37,11 +38,13 @@ def real_host(target: Target) -> str:
 class _Client(asyncssh.SSHClient):
     def __init__(self, name: str, host_keys: HostKeys) -> None:
         self.name, self.host_keys = name, host_keys
+        self.host_key = ""
         self.refusal: RefusedError | None = None
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
+        self.host_key = " ".join(key.export_public_key().decode().split()[:2])
         try:
-            self.host_keys.check(self.name, " ".join(key.export_public_key().decode().split()[:2]))
+            self.host_keys.verify(self.name, self.host_key)
         except RefusedError as refusal:
             self.refusal = refusal
         return self.refusal is None
@@ -53,6 +56,7 @@ class Connections:
     host_keys: HostKeys
     connect_seconds: float = CONNECT_SECONDS
     _sessions: dict[str, Session] = field(default_factory=dict)
+    _failures: dict[str, KubewrightError] = field(default_factory=dict)
     _turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     _handshakes: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(50))
 
@@ -60,28 +64,40 @@ class Connections:
         """Call this before anything is created or timed: it may ask for a passphrase."""
         if target.ssh.bastion:
             await self.unlock_keys(_bastion_of(target, target.ssh.bastion))
+        config: Any = _resolve(target).config
+        agent = config.get("IdentityAgent", Identities.agent)
         if target.ssh.private_key:
-            return await self.keyring.named(target.ssh.private_key, target.ssh.passphrase)
+            return await self.keyring.named(target.ssh.private_key, target.ssh.passphrase, agent)
         if target.made_by_us:
             return self.keyring.own()
-        config = _resolve(target).config
-        identity_files: Any = config.get("IdentityFile", [])
-        agent: Any = config.get("IdentityAgent")
-        return await self.keyring.usual(target.ssh, identity_files, agent and str(files.resolve(agent, Path())))
+        identities = Identities(tuple(config.get("IdentityFile", ())), config.get("IdentitiesOnly", False), agent)
+        return await self.keyring.usual(target.ssh, identities)
 
     async def open(self, target: Target, *, patience: float = 0) -> Session:
         """With `patience`, keep trying for that many seconds, as for a machine that is booting."""
-        async with self._turns[target.name]:
-            deadline, pause = time.monotonic() + patience, 0.2
-            while target.name not in self._sessions or self._sessions[target.name].connection.is_closed():
+        deadline, pause = time.monotonic() + patience, 0.2
+        while True:
+            try:
+                return await self._attempt(target)
+            except UnreachableError:
+                if time.monotonic() + pause > deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.4, 5)
+
+    async def _attempt(self, target: Target) -> Session:
+        """All who wait share one outcome, or fifty hosts would each sit out a dead bastion's timeout in turn."""
+        name, earlier = target.name, self._failures.get(target.name)
+        async with self._turns[name]:
+            if name not in self._sessions or self._sessions[name].connection.is_closed():
+                if self._failures.get(name) is not earlier:
+                    raise self._failures[name]
                 try:
-                    self._sessions[target.name] = await self._connect(target)
-                except UnreachableError:
-                    if time.monotonic() + pause > deadline:
-                        raise
-                    await asyncio.sleep(pause)
-                    pause = min(pause * 1.4, 5)
-            return self._sessions[target.name]
+                    self._sessions[name] = await self._connect(target)
+                except KubewrightError as error:
+                    self._failures[name] = error
+                    raise
+            return self._sessions[name]
 
     async def close(self) -> None:
         for session in reversed(self._sessions.values()):
@@ -92,7 +108,7 @@ class Connections:
 
     async def _connect(self, target: Target) -> Session:
         offer, resolved = await self.unlock_keys(target), _resolve(target)
-        options = _named_options(target) | offer.options
+        options, login = _named_options(target), f"{resolved.username}@{with_port(resolved.host, resolved.port)}"
         if target.ssh.bastion:
             options["tunnel"] = (await self.open(_bastion_of(target, target.ssh.bastion))).connection
         client = _Client(target.name, self.host_keys)
@@ -103,6 +119,11 @@ class Connections:
                     client_factory=lambda: client,
                     known_hosts=([], [], []),  # Trusts nothing, so that every key goes through _Client.
                     server_host_key_algs=self.host_keys.algorithms(target.name),
+                    client_keys=list(offer.keys),
+                    client_certs=_certificates(resolved),
+                    agent_path=None,  # The offer already has those of the agent's keys that should be tried.
+                    agent_identities=None,
+                    pkcs11_provider=None,
                     preferred_auth="publickey",
                     agent_forwarding=False,
                     connect_timeout=self.connect_seconds,
@@ -110,19 +131,27 @@ class Connections:
                     keepalive_count_max=4,
                     **options,
                 )
-        except (OSError, asyncssh.Error) as error:
-            who = f"{target.name} ({resolved.username}@{with_port(resolved.host, resolved.port)})"
-            raise client.refusal or self._explain(error, who, offer) from None
-        return Session(target.name, connection, resolved.username, self.keyring.reader.masker)
+        except (OSError, ValueError, asyncssh.Error) as error:
+            raise client.refusal or self._explain(error, f"{target.name} ({login})", offer) from None
+        try:
+            self.host_keys.check(target.name, client.host_key)
+        except KubewrightError:
+            connection.close()
+            raise
+        return Session(target.name, connection, resolved.username, self.keyring.reader.masker, login)
 
     def _explain(self, error: Exception, who: str, offer: Offer) -> KubewrightError:
+        if isinstance(error, asyncssh.ChannelOpenError) and error.code == asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED:
+            fix = "Set AllowTcpForwarding and PermitOpen in the bastion's sshd."
+            return UnreachableError(f"The bastion does not forward connections to {who}.", fix=fix)
         relayed = error.reason.lower() if isinstance(error, asyncssh.ChannelOpenError) else ""
-        if isinstance(error, ConnectionRefusedError) or "refused" in relayed or "[Errno 111]" in str(error):
+        # The number is all that is left in the text when a name has several addresses.
+        if "refused" in relayed or f"[Errno {errno.ECONNREFUSED}]" in str(error):
             return UnreachableError(f"{who} refused the connection.", fix="Check that sshd runs, and ssh.port.")
         if isinstance(error, TimeoutError) or "timed out" in relayed:
             what = f"{who} timed out: no answer within {self.connect_seconds:g} s."
             return UnreachableError(what, fix="Check that it is on, its address, and any firewall on the way.")
-        if isinstance(error, asyncssh.PermissionDenied):
+        if isinstance(error, asyncssh.PermissionDenied) or "Too many authentication failures" in str(error):
             fix = "Check ssh.user, and that the key is in that user's authorized_keys."
             return UnreachableError(f"{who} rejected the SSH key.", cause=f"Tried: {offer.described}.", fix=fix)
         if isinstance(error, socket.gaierror):
@@ -139,6 +168,12 @@ def _bastion_of(target: Target, bastion: Bastion) -> Target:
         settings = {"private_key": target.ssh.private_key, "passphrase": target.ssh.passphrase} | settings
     name = f"bastion {with_port(bastion.address, bastion.port)}"
     return Target(name, bastion.address, Ssh.model_construct(**settings))
+
+
+def _certificates(resolved: asyncssh.SSHClientConnectionOptions) -> list[Path]:
+    """Like ssh, pass over a CertificateFile that is not there."""
+    named: Any = resolved.config.get("CertificateFile", ())
+    return [path for name in named if (path := files.resolve(name, Path())).is_file()]
 
 
 def _named_options(target: Target) -> dict[str, Any]:
@@ -159,5 +194,5 @@ def _resolve(target: Target) -> asyncssh.SSHClientConnectionOptions:
 def _read_config(target: Target, options: dict[str, Any]) -> asyncssh.SSHClientConnectionOptions:
     try:
         return asyncssh.SSHClientConnectionOptions(host=target.address, client_keys=None, known_hosts=None, **options)
-    except ValueError as error:
-        raise InputError("Cannot use ~/.ssh/config.", cause=str(error), fix="Correct that line.") from None
+    except (ValueError, OSError) as error:
+        raise InputError("Cannot use ~/.ssh/config.", cause=str(error), fix="Correct it.") from None

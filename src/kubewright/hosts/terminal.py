@@ -20,13 +20,16 @@ _BROKEN = 255  # What ssh returns when the connection fails.
 async def attach(session: Session, command: str | None) -> int:
     """Like ssh, this gives a terminal to a shell and none to a command. Returns the exit status."""
     interactive = command is None and os.isatty(0)
-    process: asyncssh.SSHClientProcess[bytes] = await session.connection.create_process(
-        command,
-        encoding=None,
-        request_pty=interactive,
-        term_type=os.environ.get("TERM", "xterm"),
-        term_size=tuple(shutil.get_terminal_size()),
-    )
+    try:
+        process: asyncssh.SSHClientProcess[bytes] = await session.connection.create_process(
+            command,
+            encoding=None,
+            request_pty=interactive,
+            term_type=os.environ.get("TERM", "xterm"),
+            term_size=tuple(shutil.get_terminal_size()),
+        )
+    except (asyncssh.Error, OSError) as error:
+        raise session.broken([str(error)]) from None
     loop = asyncio.get_running_loop()
     if interactive:
         loop.add_signal_handler(signal.SIGWINCH, lambda: process.change_terminal_size(*shutil.get_terminal_size()))
@@ -51,8 +54,15 @@ def _send_input(process: asyncssh.SSHClientProcess[bytes], loop: asyncio.Abstrac
     with contextlib.suppress(Exception):  # The command may end before its input does.
         data = b"."
         while data and not loop.is_closed():
-            data = os.read(0, 65536)
+            data = _read_input()
             asyncio.run_coroutine_threadsafe(send(data), loop).result()
+
+
+def _read_input() -> bytes:
+    try:
+        return os.read(0, 65536)
+    except OSError:  # nohup leaves an input that cannot be read. The command must still see it end.
+        return b""
 
 
 async def _show(stream: asyncssh.SSHReader[bytes], descriptor: int) -> None:

@@ -40,9 +40,7 @@ class Store:
         return self.root / "clusters" / self.cluster
 
     def lock(self, command: str) -> AbstractContextManager[None]:
-        if not (self.root / ".gitignore").exists():
-            files.write(self.root / ".gitignore", "*\n")
-            self.root.chmod(0o700)
+        self._make_private_root()
         return lock.hold(self.root / "locks" / self.cluster, self.cluster, command)
 
     def record(self) -> ClusterRecord | None:
@@ -82,12 +80,24 @@ class Store:
             shutil.rmtree(self.folder)
 
     def new_log(self, command: str) -> Path:
+        self._make_private_root()
         folder = self.root / "logs" / self.cluster
         for old in sorted(folder.glob("*.log"))[: 1 - LOGS_KEPT]:
             old.unlink()
         return folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{command}.log"
 
+    def _make_private_root(self) -> None:
+        """Checked each time: a store that was copied or unpacked may have lost its mode or its .gitignore."""
+        try:
+            if not (self.root / ".gitignore").exists():
+                files.write(self.root / ".gitignore", "*\n")
+            if self.root.stat().st_mode & 0o077:
+                self.root.chmod(0o700)
+        except OSError as error:
+            raise files.unusable(self.root, error) from None
+
     def _write(self, name: str, document: Document) -> None:
+        self._make_private_root()
         files.write(self.folder / name, document.model_dump_json(indent=2) + "\n")
 
     def _read(self, name: str, kind: type[Kind]) -> Kind | None:
@@ -100,6 +110,8 @@ class Store:
             return kind.model_validate(data)
         except FileNotFoundError:
             return None
+        except OSError as error:
+            raise files.unusable(path, error) from None
         except (ValueError, KeyError, TypeError):
             # No detail: it would quote the secrets.
             raise KubewrightError(f"{path} is damaged.", fix=f"Put back a copy of {self.folder}.") from None

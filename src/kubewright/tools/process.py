@@ -12,6 +12,8 @@ from kubewright.errors import KubewrightError
 
 log = logging.getLogger(__name__)
 
+GRACE_SECONDS = 5.0
+
 
 def last_lines(output: str, count: int = 25) -> str:
     return "\n".join(line[:400] for line in output.strip().splitlines()[-count:])
@@ -22,20 +24,31 @@ async def run(*command: str | Path, timeout: float = 120, fix: str = "") -> str:
     words = [str(word) for word in command]
     log.debug("$ %s", shlex.join(words))
     pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *words, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
-    )
     try:
-        output, complaints = await asyncio.wait_for(process.communicate(), timeout)
-    except TimeoutError:
-        raise KubewrightError(f"{' '.join(words[:3])} did not end within {timeout:.0f} s.", fix=fix) from None
+        process = await asyncio.create_subprocess_exec(
+            *words, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+    except OSError as error:
+        raise KubewrightError(f"Cannot run {words[0]}: {error.strerror}.", fix=fix or "Install it.") from None
+    talk, title = asyncio.create_task(process.communicate()), " ".join(words[:3])
+    try:
+        in_time, _ = await asyncio.wait([talk], timeout=timeout)
     finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
+        await _end_group(process.pid, talk)
+    output, complaints = (data.decode(errors="replace") for data in (talk.result() if talk.done() else (b"", b"")))
     if complaints:
-        log.debug("%s", complaints.decode(errors="replace").rstrip())
-    if process.returncode:
-        cause = last_lines((output + complaints).decode(errors="replace"))
-        raise KubewrightError(f"{' '.join(words[:3])} failed.", cause=cause, fix=fix)
-    return output.decode(errors="replace")
+        log.debug("%s", complaints.rstrip())
+    if not in_time or process.returncode:
+        what = f"{title} failed." if in_time else f"{title} did not end within {timeout:g} s."
+        raise KubewrightError(what, cause=last_lines(output + complaints), fix=fix)
+    return output
+
+
+async def _end_group(group: int, talk: asyncio.Task[tuple[bytes, bytes]]) -> None:
+    """The program and its children get a moment to clean up, then no choice."""
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        if talk.done() and not talk.cancelled():
+            return
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(group, request)
+        await asyncio.wait([talk], timeout=GRACE_SECONDS)

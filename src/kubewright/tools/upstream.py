@@ -89,8 +89,8 @@ def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     return Release(
         kubernetes=pinned.kubernetes if pinned and satisfies(pinned.kubernetes, wanted.version) else wanted.version,
         containerd=install.containerd or (pinned.containerd if pinned else DEFAULT_CONTAINERD),
-        runc=install.runc or (pinned.runc if pinned else DEFAULT_RUNC),
-        cni_plugins=install.cni_plugins or (pinned.cni_plugins if pinned else DEFAULT_CNI_PLUGINS),
+        runc=install.runc or (pinned and pinned.runc) or DEFAULT_RUNC,
+        cni_plugins=install.cni_plugins or (pinned and pinned.cni_plugins) or DEFAULT_CNI_PLUGINS,
         checksums=pinned.checksums if pinned else {},
     )
 
@@ -100,7 +100,7 @@ async def complete(release: Release, architectures: set[str], mirror: str | None
     is_exact = len(version_numbers(release.kubernetes)) == 3
     if is_exact and all(item.path in release.checksums for name in architectures for item in downloads(release, name)):
         return release
-    async with httpx.AsyncClient(follow_redirects=True, timeout=30, verify=ssl.create_default_context()) as client:
+    async with _client() as client:
         if not is_exact:
             release = release.model_copy(update={"kubernetes": await _newest_patch(client, release.kubernetes, mirror)})
         checksums, failures = dict(release.checksums), []
@@ -112,6 +112,14 @@ async def complete(release: Release, architectures: set[str], mirror: str | None
     if failures and (strict or len(failures) == len(architectures)):
         raise failures[0]
     return release.model_copy(update={"checksums": checksums})
+
+
+def _client() -> httpx.AsyncClient:
+    try:
+        return httpx.AsyncClient(follow_redirects=True, timeout=30, verify=ssl.create_default_context())
+    except (ImportError, ValueError, httpx.InvalidURL):  # No detail: it would quote the proxy's password.
+        fix = "Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY an http:// or https:// address, or unset them."
+        raise KubewrightError("Cannot use the proxy that the environment names.", fix=fix) from None
 
 
 async def _newest_patch(client: httpx.AsyncClient, minor: str, mirror: str | None) -> str:
