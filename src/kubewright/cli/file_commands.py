@@ -12,10 +12,11 @@ from kubewright import files
 from kubewright.cli.console import counted, show, show_json, show_raw, tell
 from kubewright.cli.options import Shared
 from kubewright.errors import InputError, RefusedError
-from kubewright.spec.loading import is_name, load
-from kubewright.spec.nodes import nodes_of, provider_of, resolved
+from kubewright.spec.loading import load
+from kubewright.spec.nodes import provider_of, resolved, role_count
 from kubewright.spec.problems import quoted
 from kubewright.spec.schema import json_schema
+from kubewright.spec.values import is_name
 from kubewright.spec.writing import to_yaml
 
 
@@ -30,7 +31,9 @@ def init(
     name: Annotated[str | None, typer.Option(help="The cluster's name.", show_default="demo")] = None,
 ) -> None:
     """Write a short starter file."""
-    name = name or shared.cluster or "demo"
+    if name and shared.cluster not in (None, name):
+        raise InputError("--name and --cluster give different names.", fix="Leave out one of them.")
+    name = (shared.cluster or "demo") if name is None else name
     if not is_name(name) or len(name) > 50:
         raise InputError(f"{quoted(name)} is not a valid name.", fix="Use up to 50 lower-case letters, digits and '-'.")
     if shared.environment:
@@ -50,17 +53,15 @@ def validate(shared: Shared) -> None:
     """Check the file, with all its clusters and environments."""
     file = load(shared.file)
     specs = [variant.spec for variant in file.variants]
-    if shared.environment or shared.cluster:
+    if shared.environment is not None or shared.cluster is not None:
         specs = file.select(shared.environment, shared.cluster)
     if shared.json:
         show_json({"valid": True, "clusters": [spec.name for spec in specs]})
         return
     for spec in specs:
-        roles = [node.role for node in nodes_of(spec)]
-        sizes = (
-            f"{counted(roles.count('control-plane'), 'control plane')} and {counted(roles.count('worker'), 'worker')}"
-        )
-        show(f"{spec.name} is valid: {sizes} on {provider_of(spec).type}.")
+        control_planes = counted(role_count(spec, "control-plane"), "control plane")
+        workers = counted(role_count(spec, "worker"), "worker")
+        show(f"{spec.name} is valid: {control_planes} and {workers} on {provider_of(spec).type}.")
 
 
 def config(shared: Shared) -> None:

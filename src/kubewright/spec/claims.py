@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import nodes_of
-from kubewright.spec.problems import KeyPath
+from kubewright.spec.nodes import hosts_of, inherit
+from kubewright.spec.problems import KeyPath, shown
+from kubewright.spec.values import is_name
 
 
 @dataclass(frozen=True)
@@ -17,24 +18,25 @@ class Claim:
 
 
 def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
-    yield Claim(("cluster", spec.name), f"The name {spec.name}", "another cluster", ("name",))
+    cluster = spec.name if is_name(spec.name) else "the cluster"
+    if is_name(spec.name):
+        yield Claim(("cluster", spec.name), f"The name {spec.name}", "another cluster", ("name",))
+    # The API's address may be one of the cluster's own hosts; a floating address may not.
     for key, address in spec.api:
         if address and (key == "address" or address != spec.api.address):
-            # The API's address may be one of the cluster's own hosts; a floating address may not.
-            yield Claim(("api", address), address, f"the API of {spec.name}", ("api", key))
+            yield Claim(("api", address), address, f"the API of {cluster}", ("api", key))
     if floating := spec.api.floating_address:
-        yield Claim((None, floating, None), floating, f"the API of {spec.name}", ("api", "floating_address"))
+        yield Claim((None, floating, None), floating, f"the API of {cluster}", ("api", "floating_address"))
     for name, provider in spec.providers.items():
         for text in (provider.network and provider.network.range) or ():
-            yield Claim(("range", text), text, f"the network of {spec.name}", ("providers", name, "network", "range"))
-    for node in nodes_of(spec):
-        if node.address is None:
-            continue
-        owner, site = f"the host {node.name} of {spec.name}", node.ssh.bastion.address if node.ssh.bastion else None
+            yield Claim(("range", text), text, f"the network of {cluster}", ("providers", name, "network", "range"))
+    for path, pool, host in hosts_of(spec):
+        ssh, own = inherit(spec.ssh, pool.ssh, host.ssh), host.node_address or ()
+        owner, site = f"the host {shown(str(path[-1]))} of {cluster}", ssh.bastion.address if ssh.bastion else None
         # Hosts behind one forwarding address are told apart by their ports, once each names its own address.
-        forwarded = bool(node.node_address) and node.address not in node.node_address
-        thing = (site, node.address.lower(), node.ssh.port if forwarded else None)
-        yield Claim(thing, node.address, owner, (*node.path, "address"))
-        for address in node.node_address:
-            if address != node.address:
-                yield Claim((site, address, None), address, owner, (*node.path, "node_address"))
+        forwarded = bool(own) and host.address not in own
+        thing = (site, host.address.lower(), ssh.port if forwarded else None)
+        yield Claim(thing, shown(host.address), owner, (*path, "address"))
+        for address in own:
+            if address != host.address:
+                yield Claim((site, address, None), address, owner, (*path, "node_address"))

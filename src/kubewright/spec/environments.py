@@ -2,28 +2,53 @@
 
 from collections.abc import Iterator
 
-from kubewright.spec.problems import KeyPath, Problem, dotted
+from kubewright.spec.problems import Fault, KeyPath, Problem, dotted, suggest
+from kubewright.spec.sections import keys_at
 from kubewright.spec.tree import Tree
 
 _SIZES = {"count": "autoscale", "autoscale": "count"}
+
+
+def _is_replaced_whole(path: KeyPath) -> bool:
+    # A secret is one reference: {env: X} over {file: y} must not become both.
+    return (len(path) == 3 and path[::2] == ("pools", "hosts")) or path[-1:] in (("private_key",), ("passphrase",))
+
+
+def _entries(tree: Tree | None) -> dict[str, Tree]:
+    return tree.value if tree and isinstance(tree.value, dict) else {}
 
 
 def merge(base: Tree | None, overlay: Tree, path: KeyPath = ()) -> Tree:
     """Maps merge; all else, and a pool's `hosts`, is replaced. `null` inherits and `!reset` removes."""
     if not isinstance(overlay.value, dict):
         return overlay
-    in_pool = len(path) == 2 and path[0] == "pools"
-    entries = dict(base.value) if base and isinstance(base.value, dict) else {}
+    if _is_replaced_whole(path):
+        return Tree({key: child for key, child in overlay.value.items() if not child.reset}, overlay.line)
+    in_pool, known = len(path) == 2 and path[0] == "pools", keys_at(path)
+    entries = dict(_entries(base))
     for key, child in overlay.value.items():
-        if child.reset:
+        if known and key not in known and key not in entries:
+            entries[key] = child  # Even when it is null or reset, so that it is reported.
+        elif child.reset:
             entries.pop(key, None)
         elif child.value is not None or "values" in path[2:3]:
             if in_pool and key in _SIZES and _SIZES[key] not in overlay.value:
                 entries.pop(_SIZES[key], None)
-            # A secret is one reference: {env: X} over {file: y} must not become both.
-            replaces = (in_pool and key == "hosts") or key in ("private_key", "passphrase")
-            entries[key] = merge(None if replaces else entries.get(key), child, (*path, key))
-    return Tree(entries, base.line if base else overlay.line)
+            entries[key] = merge(entries.get(key), child, (*path, key))
+    return Tree(entries, overlay.line)
+
+
+def idle_resets(base: Tree | None, overlay: Tree, path: KeyPath = ()) -> Iterator[Fault]:
+    """A `!reset` of a name that the base lacks leaves in place what the user meant to remove."""
+    inherited = _entries(base)
+    for key, child in _entries(overlay).items():
+        if not child.reset:
+            yield from idle_resets(inherited.get(key), child, (*path, key))
+        elif len(path) >= 3 and _is_replaced_whole(path[:3]):
+            yield Fault((*path, key), "An environment's hosts replace the base's whole.", "Leave this key out.")
+        elif key not in inherited and not keys_at(path):
+            fix = suggest(key, inherited) if inherited else "Remove it."
+            yield Fault((*path, key), "The base has nothing of this name to reset.", fix)
 
 
 def misplaced_resets(tree: Tree, path: KeyPath = (), *, allowed: bool = False) -> Iterator[Problem]:

@@ -4,8 +4,6 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from kubewright.errors import InputError
 from kubewright.spec import environments
 from kubewright.spec.claims import Claim, claims_of
@@ -13,10 +11,12 @@ from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import Fault, FileError, KeyPath, Problem, dotted, quoted, suggest
 from kubewright.spec.tree import MAX_BYTES, Tree, read_documents
 from kubewright.spec.validation import validate
-from kubewright.spec.values import Name
+from kubewright.spec.values import is_name
 
 DEFAULT_FILE = "kubewright.yaml"
 MAX_CLUSTERS = 100
+
+_Claimed = dict[Hashable, tuple[Claim, int]]  # Each thing's first claim, and its line.
 
 
 @dataclass(frozen=True)
@@ -56,40 +56,61 @@ class ClusterFile:
 
 @dataclass(frozen=True)
 class _Source:
-    tree: Tree
+    tree: Tree  # With the base merged in.
+    written: Tree  # Only what stands in this part of the file.
     environment: str | None = None
 
     def locate(self, fault: Fault) -> Problem:
-        # A fault that the environment inherits is reported at the base's line, but under the environment's name.
+        """An environment's fault is shown inside it, where the fix goes, even when the value is inherited."""
         path: KeyPath = ("environments", self.environment, *fault.path) if self.environment else fault.path
-        return Problem(self.tree.line_of(fault.path), dotted(path), fault.message, fault.fix)
+        return Problem(self.written.line_of(fault.path), dotted(path), fault.message, fault.fix)
+
+    def repeats(self, fault: Fault) -> bool:
+        """Whether the mistake is typed here too, so that mending the base would not mend it."""
+        found = self.written.find(fault.path)
+        return found is not None and (fault.in_key or isinstance(found.value, str | list))
 
 
 def load(path: str | Path = DEFAULT_FILE) -> ClusterFile:
     path = Path(path)
-    documents, problems = read_documents(_read(path))
+    trees, problems = read_documents(_read(path))
+    documents = [document for tree in trees for document in _clusters_in(tree)]
     if not documents and not problems:
         problems.append(Problem(1, "", "The file is empty.", "Delete it and run kubewright init for a starter."))
-    sources = [_sources(document, problems) for document in documents]
-    if sum(map(len, sources)) > MAX_CLUSTERS:
+    if sum(1 + _environment_count(document) for document in documents) > MAX_CLUSTERS:
         message = f"There are more than {MAX_CLUSTERS} clusters and environments."
         raise FileError(str(path), [Problem(1, "", message, "Split the file.")])
-    variants: list[Variant] = []
-    claimed: dict[Hashable, tuple[Claim, int]] = {}
-    for document_sources in sources:
-        base_name, base_faults = "", set[Fault]()
-        for source in document_sources:
-            renamed = {"name": f"{base_name}-{source.environment}"} if source.environment else {}
-            spec, faults = validate(source.tree.data() | renamed)
-            problems += (source.locate(fault) for fault in faults if fault not in base_faults)
-            if source.environment is None:
-                base_name, base_faults = spec.name, set(faults)
-            if not any(fault.path == ("name",) for fault in faults):
-                problems += map(source.locate, _conflicts(spec, source, claimed))
-            variants.append(Variant(spec, base_name, source.environment))
+    claimed: _Claimed = {}
+    variants = [variant for document in documents for variant in _variants(document, claimed, problems)]
     if problems:
         raise FileError(str(path), problems)
     return ClusterFile(path, tuple(variants))
+
+
+def _clusters_in(tree: Tree) -> list[Tree]:
+    """A document is one cluster, or a list of them as `config -o json` prints it."""
+    if isinstance(tree.value, list) and all(isinstance(item.value, dict) for item in tree.value):
+        return tree.value
+    return [tree]
+
+
+def _environment_count(document: Tree) -> int:
+    section = document.find(("environments",))
+    return len(section.value) if section and isinstance(section.value, dict) else 0
+
+
+def _variants(document: Tree, claimed: _Claimed, problems: list[Problem]) -> Iterator[Variant]:
+    base_name, base_faults = "", set[Fault]()
+    for source in _sources(document, problems):
+        data = source.tree.data()
+        if source.environment and is_name(base_name):
+            data["name"] = f"{base_name}-{source.environment}"
+        spec, faults = validate(data)
+        problems += (source.locate(fault) for fault in faults if fault not in base_faults or source.repeats(fault))
+        if source.environment is None:
+            base_name, base_faults = spec.name, set(faults)
+        problems += map(source.locate, _conflicts(spec, source, claimed))
+        yield Variant(spec, base_name, source.environment)
 
 
 def _read(path: Path) -> str:
@@ -117,12 +138,13 @@ def _sources(document: Tree, problems: list[Problem]) -> list[_Source]:
     problems += environments.misplaced_resets(document)
     entries = dict(document.value)
     section = entries.pop("environments", Tree(None, document.line))
-    sources = [_Source(Tree(entries, document.line))]
+    base = Tree(entries, document.line)
+    sources = [_Source(base, base)]
     if not isinstance(section.value, dict | None):
         problems.append(Problem(section.line, "environments", "This must be a map.", "Write NAME: {what differs}."))
         return sources
     for name, overlay in (section.value or {}).items():
-        key = f"environments.{name}"
+        key = dotted(("environments", name))
         if not is_name(name):
             problems.append(Problem(overlay.line, key, "This is not a valid name.", "Use a-z, 0-9 and '-'."))
         elif not isinstance(overlay.value, dict | None):
@@ -132,22 +154,21 @@ def _sources(document: Tree, problems: list[Problem]) -> list[_Source]:
             for fixed in {"name", "version", "environments"} & changes.keys():
                 line = changes.pop(fixed).line
                 problems.append(Problem(line, f"{key}.{fixed}", "An environment cannot set this.", "Remove it."))
-            sources.append(_Source(environments.merge(sources[0].tree, Tree(changes, overlay.line)), name))
+            written = Tree(changes, overlay.line)
+            sources.append(_Source(environments.merge(base, written), written, name))
+            problems += map(sources[-1].locate, environments.idle_resets(base, written))
     return sources
 
 
-def is_name(text: str) -> bool:
-    try:
-        TypeAdapter(Name).validate_python(text)
-    except ValidationError:
-        return False
-    return True
-
-
-def _conflicts(spec: ClusterSpec, source: _Source, claimed: dict[Hashable, tuple[Claim, int]]) -> Iterator[Fault]:
+def _conflicts(spec: ClusterSpec, source: _Source, claimed: _Claimed) -> Iterator[Fault]:
+    inherited: set[KeyPath] = set()
     for claim in claims_of(spec):
         first, line = claimed.setdefault(claim.thing, (claim, source.tree.line_of(claim.path)))
-        if first is not claim:
-            shared = "Environments share nothing: give this one its own, or remove it with !reset."
-            fix = shared if source.environment else "Give each its own."
-            yield Fault(claim.path, f"{claim.shown} is already taken by {first.owner}, on line {line}.", fix)
+        if first is claim:
+            continue
+        message = f"{claim.shown} is already taken by {first.owner}, on line {line}."
+        if source.written.find(claim.path) or claim.path == ("name",):
+            yield Fault(claim.path, message, "Give each its own.")
+        elif (path := claim.path[:3] if claim.path[0] == "pools" else claim.path) not in inherited:
+            inherited.add(path)  # One line for a pool, however many hosts it inherits.
+            yield Fault(path, message, "Environments share nothing: give this one its own, or remove it with !reset.")

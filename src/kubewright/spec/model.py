@@ -31,13 +31,13 @@ class Section(BaseModel):
 class Secret(Section):
     """Where to find a secret. It is read only when needed."""
 
-    env: str | None = Field(None, description="The name of an environment variable.")
-    file: str | None = Field(None, description="A path. A relative one starts at the file's folder.")
+    env: values.VariableName | None = Field(None, description="The name of an environment variable.")
+    file: values.SecretPath | None = Field(None, description="A path. A relative one starts at the file's folder.")
 
     @model_validator(mode="before")
     @classmethod
     def _is_reference(cls, data: Any) -> Any:
-        if isinstance(data, str):
+        if isinstance(data, str | list):
             raise invalid("A secret does not belong in the file.", "Write {env: NAME} or {file: PATH}.")
         return data
 
@@ -64,7 +64,7 @@ class Bastion(Login):
 
 
 def _no_bastion(value: Any) -> Any:
-    return None if str(value).lower() == "false" else value
+    return None if value in (False, "false", "False", "FALSE") else value
 
 
 class Ssh(Login):
@@ -86,10 +86,12 @@ class Install(Section):
     """What `static` hosts download, and from where."""
 
     mirror: values.Url | None = Field(None, description="Serves upstream's files as `<mirror>/<host>/<path>`.")
-    containerd: values.ContainerdVersion | None = Field(None, description="1.6, 1.7 or 2. Pinned at first use.")
+    containerd: values.ContainerdVersion | None = Field(
+        None, description="Exact, from 1.6.0 to 2.x. Pinned at first use."
+    )
     runc: values.ExactVersion | None = Field(None, description="Pinned at first use.")
     cni_plugins: values.ExactVersion | None = Field(None, description="Pinned at first use.")
-    package_wait: values.Count = Field(600, description="Seconds to wait for cloud-init or a busy package manager.")
+    package_wait: values.Seconds = Field(600, description="Seconds to wait for cloud-init or a busy package manager.")
 
 
 class Kubernetes(Section):
@@ -113,6 +115,7 @@ class PoolKubernetes(Section):
 class ProviderNetwork(Section):
     """The network that `local` makes for its machines."""
 
+    unsupported = ("existing", "extra")
     range: values.StackRanges | None = Field(None, description="Without it: a free /24 in 10.89.0.0/16.")
 
 

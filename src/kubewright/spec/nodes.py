@@ -1,5 +1,6 @@
 """What follows from a cluster's spec: its nodes, with everything that they inherit, and its derived defaults."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,10 +48,19 @@ def size_of(pool: Pool) -> int:
     return 1 if pool.count is None else pool.count
 
 
-def _takes_workloads(spec: ClusterSpec, pool: Pool) -> bool:
-    if pool.role == "worker" or pool.schedulable:
-        return True
-    return not any(other.role == "worker" and size_of(other) for other in spec.pools.values())
+def role_count(spec: ClusterSpec, role: Role) -> int:
+    return sum(size_of(pool) for pool in spec.pools.values() if pool.role == role)
+
+
+def hosts_of(spec: ClusterSpec) -> Iterator[tuple[KeyPath, Pool, Host]]:
+    """The hosts as the file lists them. Unlike `nodes_of`, its cost does not grow with counts or inherited labels."""
+    for pool_name, pool in spec.pools.items():
+        for name, host in (pool.hosts or {}).items():
+            yield ("pools", pool_name, "hosts", name), pool, host
+
+
+def _takes_workloads(pool: Pool, workers: int) -> bool:
+    return pool.role == "worker" or bool(pool.schedulable) or not workers
 
 
 def inherit(*layers: Ssh) -> Ssh:
@@ -65,9 +75,9 @@ def inherit(*layers: Ssh) -> Ssh:
 
 def nodes_of(spec: ClusterSpec) -> list[Node]:
     """Control planes first, then by pool and name: never in the order of the file."""
-    nodes = []
+    nodes, workers = [], role_count(spec, "worker")
     for pool_name, pool in sorted(spec.pools.items(), key=lambda item: (item[1].role, item[0])):
-        reserved = not _takes_workloads(spec, pool)
+        reserved = not _takes_workloads(pool, workers)
         taints = tuple(dict.fromkeys((CONTROL_PLANE_TAINT,) * reserved + pool.taints))
         hosts: dict[str, Host | None] = dict(sorted((pool.hosts or {}).items()))
         if pool.hosts is None:
@@ -105,10 +115,11 @@ def resolved(spec: ClusterSpec) -> dict[str, Any]:
         dropped = ssh.bastion is None and any(layer.bastion for layer in layers)
         return ssh.model_dump(mode="json", exclude_none=True) | ({"bastion": False} if dropped else {})
 
+    workers = role_count(spec, "worker")
     for name, pool in spec.pools.items():
         shown = document["pools"][name]
         shown |= {"provider": provider_name(spec, pool), "ssh": login(spec.ssh, pool.ssh)}
-        shown["schedulable"] = _takes_workloads(spec, pool)
+        shown["schedulable"] = _takes_workloads(pool, workers)
         if pool.hosts is None:
             shown["count"] = size_of(pool)
         for host_name, host in (pool.hosts or {}).items():

@@ -1,5 +1,6 @@
 """Reads YAML into a tree that remembers lines, keeps numbers as they were typed, and stays within limits."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,15 +9,19 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from kubewright.spec.problems import KeyPath, Problem, dotted, quoted
+from kubewright.spec.problems import KeyPath, Problem, dotted
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 50
 # Aliases may add this many values to a file, or ten times its own, whichever is more.
-ALIAS_ALLOWANCE = 20_000
+ALIAS_ALLOWANCE = 50_000
+# Long text counts as several values, or aliases of one huge scalar would pass for few.
+_CHARACTERS_PER_VALUE = 50
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CORE_TAG = "tag:yaml.org,2002:"
+_CORE_TYPES = ("str", "int", "float", "bool", "null", "map", "seq")
+_SPACE_AFTER_RESET = "Inside { }, put a space after it: {key: !reset }."
 
 
 class Unquoted(str):
@@ -40,13 +45,19 @@ class Tree:
             return [child.data() for child in self.value]
         return self.value
 
+    def find(self, path: KeyPath) -> "Tree | None":
+        if not path:
+            return self
+        if isinstance(self.value, dict) and path[0] in self.value:
+            return self.value[str(path[0])].find(path[1:])
+        if isinstance(self.value, list) and isinstance(path[0], int) and path[0] < len(self.value):
+            return self.value[path[0]].find(path[1:])
+        return None
+
     def line_of(self, path: KeyPath) -> int:
         """The line of the key at `path`, or of the nearest parent that the file has."""
-        if path and isinstance(self.value, dict) and path[0] in self.value:
-            return self.value[str(path[0])].line_of(path[1:])
-        if path and isinstance(self.value, list) and isinstance(path[0], int) and path[0] < len(self.value):
-            return self.value[path[0]].line_of(path[1:])
-        return self.line
+        found = self.find(path)
+        return found.line if found else self.line_of(path[:-1])
 
     def at(self, line: int) -> "Tree":
         return Tree(self.value, line, self.reset, self.size, self.depth)
@@ -76,26 +87,32 @@ class _Reader:
             return self._alias(event.anchor, line, path)
         self.written += 1
         if isinstance(event, events.ScalarEvent):
-            tree = Tree(_scalar(event), line)
+            tree = Tree(_scalar(event, line), line, size=_weight(event.value))
         else:
             _check_depth(len(path) + 1, line)
             value = self._map(path) if isinstance(event, events.MappingStartEvent) else self._list(path)
             children = list(value.values()) if isinstance(value, dict) else value
             size, depth = sum(child.size for child in children), max((child.depth for child in children), default=0)
+            size += sum(map(_weight, value)) if isinstance(value, dict) else 0
             tree = Tree(value, line, size=size + 1, depth=depth + 1)
         if event.tag == "!reset":
             tree.reset = True
-        elif event.tag and event.tag.removeprefix(_CORE_TAG) not in ("str", "int", "float", "bool", "map", "seq"):
+        elif event.tag and event.tag.startswith("!reset,"):
+            raise _UnreadableError(
+                Problem(line, dotted(path), "YAML cannot tell where !reset ends.", _SPACE_AFTER_RESET)
+            )
+        elif event.tag and event.tag.removeprefix(_CORE_TAG) not in _CORE_TYPES:
+            # Neither a tag nor an alias is ever shown: it may be a password that starts with ! or *.
             fix = "The only tag is !reset. Put text that starts with ! in quotes."
-            self.problems.append(Problem(line, dotted(path), f"Unknown tag {quoted(event.tag)}.", fix))
+            self.problems.append(Problem(line, dotted(path), "Unknown tag.", fix))
         if event.anchor:
             self.anchors[event.anchor] = tree
         return tree
 
     def _alias(self, anchor: str, line: int, path: KeyPath) -> Tree:
         if anchor not in self.anchors:
-            fix = f"Define &{anchor} above and outside this value. Put text that starts with * in quotes."
-            raise _UnreadableError(Problem(line, dotted(path), f"The alias *{anchor} has no anchor.", fix))
+            fix = "Define its &anchor above and outside this value. Put text that starts with * in quotes."
+            raise _UnreadableError(Problem(line, dotted(path), "This alias has no anchor.", fix))
         tree = self.anchors[anchor]
         _check_depth(len(path) + tree.depth, line)
         self.aliased += tree.size
@@ -114,7 +131,7 @@ class _Reader:
         entries: dict[str, Tree] = {}
         while not isinstance(event := next(self.stream), events.MappingEndEvent):
             key = self._value(event, (*path, "?"))
-            name = event.value if isinstance(event, events.ScalarEvent) else key.value
+            name = event.value if isinstance(event, events.ScalarEvent) and key.value is None else key.value
             if not isinstance(name, str):
                 fix = "Use plain text as a key. Put text that starts with { or [ in quotes."
                 raise _UnreadableError(Problem(key.line, dotted(path), "This key is a list or a map.", fix))
@@ -131,16 +148,27 @@ class _Reader:
             return entries
         for source in merged.value if isinstance(merged.value, list) else [merged]:
             if isinstance(source.value, dict):
-                entries = source.value | entries
+                entries |= {key: child for key, child in source.value.items() if key not in entries}
             else:
                 self.problems.append(Problem(merged.line, dotted(path), "<< needs a map.", "Write <<: *anchor."))
         return entries
 
 
-def _scalar(event: Any) -> str | None:
+def _weight(text: str) -> int:
+    return 1 + len(text) // _CHARACTERS_PER_VALUE
+
+
+def _scalar(event: Any, line: int) -> str | None:
     if event.style or event.tag == _CORE_TAG + "str":
-        return str(event.value)
+        try:  # JSON escapes a character beyond U+FFFF as two halves, which the parser leaves apart.
+            return str(event.value).encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeDecodeError:
+            raise _UnreadableError(_bad_escape(line)) from None
     return None if event.value in _NULLS else Unquoted(event.value)
+
+
+def _bad_escape(line: int) -> Problem:
+    return Problem(line, "", "This escape stands for no character.", "Correct it, or use single quotes.")
 
 
 def _check_depth(depth: int, line: int) -> None:
@@ -148,9 +176,22 @@ def _check_depth(depth: int, line: int) -> None:
         raise _UnreadableError(Problem(line, "", f"Nesting is deeper than {MAX_DEPTH} levels.", "Flatten it."))
 
 
+def _events(text: str) -> Iterator[Any]:
+    """The parser's events. For two mistakes it raises Python's own errors, which carry no position."""
+    yaml = YAML(typ="safe", pure=True)
+    try:
+        yield from yaml.parse(text)
+    except (ValueError, OverflowError):
+        escape = re.search(r"\\U(?!000|0010)", text)
+        raise _UnreadableError(_bad_escape(text.count("\n", 0, escape.start() if escape else 0) + 1)) from None
+    except AssertionError:
+        line = text.count("\n", 0, text.find("%YAML")) + 1
+        raise _UnreadableError(Problem(line, "", "This version of YAML is unknown.", "Remove the line.")) from None
+
+
 def read_documents(text: str) -> tuple[list[Tree], list[Problem]]:
     """Each document that is not empty, and what is wrong with the YAML itself."""
-    reader = _Reader(YAML(typ="safe", pure=True).parse(text))
+    reader = _Reader(_events(text))
     try:
         return reader.documents(), reader.problems
     except _UnreadableError as error:
@@ -167,6 +208,10 @@ def _syntax_problem(error: Any, text: str) -> Problem:
     mark = error.problem_mark or error.context_mark
     if text[mark.index : mark.index + 1] == "\t":
         return Problem(mark.line + 1, "", "YAML does not allow a tab here.", "Use spaces.")
+    if text.endswith(("!reset", "!reset}", "!reset]"), 0, mark.index):
+        return Problem(mark.line + 1, "", "YAML cannot tell where !reset ends.", _SPACE_AFTER_RESET)
+    # The parser quotes what it found. More than a character of that, unless it is a token's name, may be a secret.
+    reason = re.sub(r" '!.+'", "", error.problem)
     begun = f" in what begins on line {error.context_mark.line + 1}" if error.context_mark else ""
     fix = "Check the indentation, brackets and quotes."
-    return Problem(mark.line + 1, "", f"This is not valid YAML: {error.problem}{begun}.", fix)
+    return Problem(mark.line + 1, "", f"This is not valid YAML: {reason}{begun}.", fix)

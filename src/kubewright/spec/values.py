@@ -1,18 +1,21 @@
 """The small types of the file: names, ports, addresses, ranges, labels, taints and versions."""
 
+import functools
 import ipaddress
 import re
 from collections.abc import Callable
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from kubewright.spec.problems import quoted, suggest
 
 OLDEST_MINOR = 32
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+# As a context of validation, this lets wrong names and addresses through, so that all else can be checked.
+LENIENT = "lenient"
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
@@ -31,6 +34,18 @@ def _matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
         return text
 
     return check
+
+
+def _unless_lenient(*checks: Callable[[str], str]) -> AfterValidator:
+    def check(text: str, info: ValidationInfo) -> str:
+        try:
+            return functools.reduce(lambda value, step: step(value), checks, text)
+        except PydanticCustomError:
+            if info.context == LENIENT:
+                return text
+            raise
+
+    return AfterValidator(check)
 
 
 def _fits_host_name(text: str) -> str:
@@ -161,10 +176,44 @@ def _containerd_version(version: str) -> str:
 def _url(text: str) -> str:
     if "@" in text:
         raise invalid("This URL holds a login, which would reach every host.", "Use a mirror that needs none.")
-    if not re.fullmatch(r"https?://(\[[0-9a-fA-F:]+\]|[-\w.]+)(:\d{1,5})?(/[-\w./~%+]*)?", text, re.ASCII):
-        raise invalid(f"{quoted(text)} is not an HTTP address.", "Write one like https://mirror.example.com/path.")
-    urlsplit(text).port  # noqa: B018 - raises ValueError for a port or an IPv6 address out of range
+    # The URL is not shown, because its query may hold a token.
+    wrong = invalid("This is not a plain HTTP address.", "Write one like https://mirror.example.com:8443/path.")
+    if not re.fullmatch(r"https?://(\[[0-9a-fA-F:]+\]|[-\w.]+)(:[1-9]\d{0,4})?(/[-\w./~%+]*)?", text, re.ASCII):
+        raise wrong
+    try:
+        urlsplit(text).port  # noqa: B018 - raises ValueError for a port or an IPv6 address out of range
+    except ValueError:
+        raise wrong from None
     return text.rstrip("/")
+
+
+def _registry(text: str) -> str:
+    fix = "Write only its host name and any port, like registry.example.com:5000."
+    _, _, port = _matching(rf"{_DNS_NAME}(:\d{{1,5}})?", "a registry", fix)(text).partition(":")
+    _whole_number("a port", 1, 65535)(port or 443)
+    return text
+
+
+def _user_name(text: str) -> str:
+    if ":" in text:
+        raise invalid("A password does not belong in the file.", "Write only the user, and log in with a key.")
+    return _matching(r"\w[-\w.@]*", "a user name", "Use letters, digits, '-' and '_'.")(text)
+
+
+def _variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
+        raise invalid("This is not the name of a variable.", "Write the name alone, with no $ and not its value.")
+    return text
+
+
+def _secret_path(text: str) -> str:
+    if not text.isprintable() or "PRIVATE KEY" in text:
+        raise invalid("This is not a path.", "Put the secret in a file of its own, and write that file's path.")
+    return text
+
+
+def is_name(text: str) -> bool:
+    return re.fullmatch(_DNS_LABEL, text) is not None
 
 
 def _schema(title: str, *kinds: str, **rest: Any) -> WithJsonSchema:
@@ -175,21 +224,28 @@ _NAME_FIX = "Use lower-case letters, digits and '-', starting and ending with a 
 _SCALAR = _schema("text", "string", "number", "boolean", "null")
 _empty_if_null = BeforeValidator(lambda value: "" if value is None else value)
 
-Name = Annotated[str, AfterValidator(_fits_host_name), AfterValidator(_matching(_DNS_LABEL, "a valid name", _NAME_FIX))]
-HostName = Annotated[
-    str, AfterValidator(_fits_host_name), AfterValidator(_matching(_DNS_NAME, "a valid host name", _NAME_FIX))
-]
-UserName = Annotated[str, AfterValidator(_matching(r"\w[-\w.@]*", "a user name", "Use letters, digits, '-' and '_'."))]
+Name = Annotated[str, _unless_lenient(_fits_host_name, _matching(_DNS_LABEL, "a valid name", _NAME_FIX))]
+HostName = Annotated[str, _unless_lenient(_fits_host_name, _matching(_DNS_NAME, "a valid host name", _NAME_FIX))]
+UserName = Annotated[str, AfterValidator(_user_name)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+SecretPath = Annotated[str, AfterValidator(_secret_path)]
 Port = Annotated[
     int,
     PlainValidator(_whole_number("a port", 1, 65535)),
     _schema("port", "integer", "string", minimum=1, maximum=65535),
 ]
 Count = Annotated[
-    int, PlainValidator(_whole_number("a count", 0, 5000)), _schema("number", "integer", "string", minimum=0)
+    int,
+    PlainValidator(_whole_number("a count", 0, 5000)),
+    _schema("number", "integer", "string", minimum=0, maximum=5000),
+]
+Seconds = Annotated[
+    int,
+    PlainValidator(_whole_number("a number of seconds", 0, 86400)),
+    _schema("number", "integer", "string", minimum=0, maximum=86400),
 ]
 Ip = Annotated[str, AfterValidator(_ip), _schema("IP address", "string")]
-Address = Annotated[str, AfterValidator(_address), _schema("address", "string")]
+Address = Annotated[str, _unless_lenient(_address), _schema("address", "string")]
 ApiAddress = Annotated[str, AfterValidator(_api_address), _schema("address", "string")]
 Url = Annotated[str, AfterValidator(_url), _schema("URL", "string")]
 Ranges = Annotated[
@@ -204,9 +260,7 @@ StackIps = Annotated[
     AfterValidator(_one_per_family),
     _schema("IP address or list", "string", "array", items={"type": "string"}),
 ]
-Registry = Annotated[
-    str, AfterValidator(_matching(rf"{_DNS_NAME}(:\d{{1,5}})?", "a registry", "Write its host name and any port."))
-]
+Registry = Annotated[str, AfterValidator(_registry)]
 LabelKey = Annotated[str, AfterValidator(_label_key)]
 Labels = dict[LabelKey, Annotated[str, _empty_if_null, AfterValidator(_label_value), _SCALAR]]
 Annotations = dict[LabelKey, Annotated[str, _empty_if_null, _SCALAR]]

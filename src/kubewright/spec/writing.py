@@ -13,7 +13,10 @@ class _Representer(SafeRepresenter):
         return True
 
     def represent_text(self, text: str) -> Any:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+        # Only double quotes can spell a carriage return or a control character, or keep blanks at the start.
+        is_plain = text.replace("\n", "").isprintable() and not text[:1].isspace()
+        style = ("|" if "\n" in text else None) if is_plain else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 
 class _Resolver(VersionedResolver):

@@ -1,0 +1,102 @@
+"""Writes docs/file.md from the file's types and the template beside this script."""
+
+from pathlib import Path
+from string import Template
+
+from kubewright.spec import checks, loading, passthrough, tree, values
+from kubewright.spec.model import Section
+from kubewright.spec.schema import json_schema
+from kubewright.spec.sections import section_at
+from kubewright.spec.validation import UNSUPPORTED_VALUES
+
+TEMPLATE = Path(__file__).with_suffix(".template.md")
+PAGE = Path(__file__).parents[1] / "docs" / "file.md"
+
+
+def code(words):
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def row(*cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def first_places():
+    """Each section, with the least nested place where it stands."""
+    places, queue = {}, [()]
+    for path in queue:
+        section = section_at(path)
+        if section and section not in places:
+            places[section] = ".".join(path)
+            queue += [(*path, key, *name) for key in section.model_fields for name in ((), ("NAME",))]
+    return places
+
+
+def type_of(schema, links):
+    if "$ref" in schema:
+        return links[schema["$ref"].rpartition("/")[2]]
+    if "anyOf" in schema:
+        return " or ".join(type_of(choice, links) for choice in schema["anyOf"] if choice.get("type") != "null")
+    if "const" in schema or "enum" in schema:
+        return " or ".join(f"`{str(choice).lower()}`" for choice in schema.get("enum") or [schema["const"]])
+    if schema.get("title", "X")[0].islower() or schema.get("title", "").startswith(("IP", "URL")):
+        return schema["title"]  # The file's small types name themselves; pydantic's own titles are capitalised keys.
+    if schema["type"] == "object":
+        entries = schema["additionalProperties"]
+        return f"map of {type_of(entries, links)}" if isinstance(entries, dict) else "map"
+    if schema["type"] == "array":
+        return f"list of {type_of(schema['items'], links)}"
+    return "true or false" if schema["type"] == "boolean" else "text"
+
+
+def default_of(field):
+    if field.is_required():
+        return "required"
+    if not field.default or isinstance(field.default, Section):
+        return ""
+    return code(field.default if isinstance(field.default, tuple) else [field.default])
+
+
+def sections(places):
+    schema = json_schema()
+    titles = {section.__name__: place or "Top level" for section, place in places.items()}
+    titles |= {"Secret": "Secret"}
+    links = {name: f"[{name}](#{title.lower().replace('.', '')})" for name, title in titles.items()}
+    for section, place in places.items():
+        described = schema["$defs"][section.__name__] if place else schema
+        lines = [f"### {titles[section.__name__]}", "", described["description"], ""]
+        lines += [row("Key", "Type", "Default", "Description"), row(*["---"] * 4)]
+        for key, entry in described["properties"].items():
+            field = section.model_fields.get(key)
+            kind, default = (type_of(entry, links), default_of(field)) if field else ("map", "")
+            lines.append(row(f"`{key}`", kind, default, entry["description"]))
+        yield "\n".join(lines)
+
+
+def unsupported(places):
+    for section, place in places.items():
+        if section.unsupported:
+            yield row(f"`{place}`" if place else "Top level", code(section.unsupported))
+        for key in filter(UNSUPPORTED_VALUES.get, section.model_fields):
+            yield row(f"Values of `{place}.{key}`", code(UNSUPPORTED_VALUES[key]))
+
+
+def page():
+    places = first_places()
+    return Template(TEMPLATE.read_text()).substitute(
+        cluster_kinds=code(passthrough.kinds()),
+        pool_kinds=code(passthrough.POOL_KINDS),
+        owned="\n".join(row(f"`{key}`", passthrough.TAKEN_FROM.get(key, "")) for key in sorted(passthrough.OWNED)),
+        megabytes=tree.MAX_BYTES // 2**20,
+        depth=tree.MAX_DEPTH,
+        aliases=f"{tree.ALIAS_ALLOWANCE:,}",
+        clusters=loading.MAX_CLUSTERS,
+        annotations=checks.MAX_ANNOTATION_BYTES // 1000,
+        oldest=values.OLDEST_MINOR,
+        unsupported="\n".join(unsupported(places)),
+        sections="\n\n".join(sections(places)),
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
