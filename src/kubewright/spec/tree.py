@@ -208,6 +208,10 @@ def _syntax_problem(error: Any, text: str) -> Problem:
     mark = error.problem_mark or error.context_mark
     if text[mark.index : mark.index + 1] == "\t":
         return Problem(mark.line + 1, "", "YAML does not allow a tab here.", "Use spaces.")
+    # Text copied from a web page often has these, and the parser stumbles only on a later line.
+    if blank := re.search(r"(^ *|^[^#\n]*:)\xa0", text[: mark.index + 1], re.MULTILINE):
+        line = text.count("\n", 0, blank.end()) + 1
+        return Problem(line, "", "This line holds a no-break space.", "Type a plain space in its place.")
     if text.endswith(("!reset", "!reset}", "!reset]"), 0, mark.index):
         return Problem(mark.line + 1, "", "YAML cannot tell where !reset ends.", _SPACE_AFTER_RESET)
     # The parser quotes what it found. More than a character of that, unless it is a token's name, may be a secret.

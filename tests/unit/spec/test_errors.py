@@ -77,6 +77,7 @@ MISTAKES = [
     (LOCAL + "environments: {a: {api: !reset, ssh: {}}}", 8, "environments.a.api", "{key: !reset }"),
     ("%YAML 1.7\n---\n" + LOCAL, 1, "", "version of YAML"),
     (LOCAL.encode() + b"# caf\xe9", 8, "", "UTF-8"),
+    (LOCAL.replace("name: ", "name:\xa0"), 2, "", "no-break space"),
     ("# nothing\n", 1, "", "empty"),
     ("hello", 1, "", "must be a map"),
 ]
