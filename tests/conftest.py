@@ -1,13 +1,15 @@
 import sys
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from tests.rig import build, isolation
 
 pytest_plugins = ["tests.rig.fixtures"]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+# Shrinking a failure can take minutes, and a seeded one repeats as it is.
+phases = (Phase.explicit, Phase.generate)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=phases)
 settings.load_profile("seeded")
 
 

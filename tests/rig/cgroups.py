@@ -43,7 +43,7 @@ class Guard:
         self.thread.join()
 
     def watch(self):
-        while not self.ended.wait(0.3):
+        while not self.ended.wait(0.5):
             if new := weights(self.root) - self.known:
                 self.found |= new
                 self.stop_hosts()

@@ -42,7 +42,7 @@ def _sha256(path):
 async def _plain_host(site, work, name):
     debs, root = site / "www" / "debian", work / "plain"
     debs.mkdir(parents=True)
-    download = f'chroot "$1" apt-get -qy --no-install-recommends --download-only install {PACKAGES}'
+    download = f'chroot "$1" apt-get -qqy --no-install-recommends --download-only install {PACKAGES}'
     hooks = [download, f'cp "$1"/var/cache/apt/archives/*.deb {debs}']
     options = ["--variant=minbase", f"--include={','.join(parts.SYSTEM_PACKAGES)}"]
     options += [f"--customize-hook={hook}" for hook in hooks]

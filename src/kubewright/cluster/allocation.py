@@ -67,7 +67,8 @@ def pod_ranges(spec: ClusterSpec, given: Mapping[str, tuple[str, ...]]) -> dict[
         network.subnets(new_prefix=NODE_PREFIX[network.version]) for network in map(ip_network, spec.network.pods)
     )
     candidates = (tuple(map(str, piece)) for piece in zip(*pieces, strict=False))
-    free = (candidate for candidate in candidates if candidate not in given.values())
+    taken = set(given.values())
+    free = (candidate for candidate in candidates if candidate not in taken)
     return {node.name: given.get(node.name) or next(free) for node in nodes_of(spec)}
 
 

@@ -64,5 +64,7 @@ def not_ready(node: dict[str, Any] | None) -> str | None:
     """Why the Node object is not ready, if it is not."""
     if node is None:
         return "it is not registered"
-    ready: dict[str, str] = next((item for item in node.get("status", {}).get("conditions", ()) if item["type"] == "Ready"), {})
+    ready: dict[str, str] = next(
+        (item for item in node.get("status", {}).get("conditions", ()) if item["type"] == "Ready"), {}
+    )
     return None if ready.get("status") == "True" else str(ready.get("message", "it has not reported yet"))

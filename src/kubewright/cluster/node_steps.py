@@ -42,8 +42,8 @@ class NodeSteps:
             *(step for node in self.nodes for step in self._cluster_steps(node)),
             *self._dns(),
         ]
+        founders = tuple(f"found:{name}" for name in sorted(control_planes))
         for step in in_cluster:
-            founders = tuple(name for name in api_up if name.startswith("found:"))
             yield replace(step, needs=(*step.needs, *founders), after=(*step.after, *api_up))
 
     def _host_steps(self, node: Node) -> Steps:

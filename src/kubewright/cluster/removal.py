@@ -40,7 +40,7 @@ def plan_removal(
     steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
     clean = Batch(f"{script('clean.sh')}\n{sh('clean_host', *distribution.data_folders())}")
     warnings = [f"{node} is left as it is: {error.what}" for node, error in seen.unseen.items()]
-    for node, facts in seen.facts.items():
+    for node, facts in () if provider.makes_machines else seen.facts.items():
         if facts.owner and facts.owner.cluster == name:
             destroys = "its pods, their local data, Kubernetes and containerd"
             action = OnHost(targets[node], facts.owner, clean)

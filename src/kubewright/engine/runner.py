@@ -83,4 +83,5 @@ def _explained(step: Step[Any], error: BaseException) -> KubewrightError:
         errors = [_explained(step, member) for member in error.exceptions]
         return errors[0] if len(errors) == 1 else combined(f"{len(errors)} parts of this step failed.", errors)
     log.error("%s raised", step.id, exc_info=error)
-    return KubewrightError(f"{type(error).__name__}: {error}", fix="The log has the details.")
+    # Its text could hold a secret. The log hides those.
+    return KubewrightError(f"{step.id} met an unexpected {type(error).__name__}.", fix="The log has the details.")

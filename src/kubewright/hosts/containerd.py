@@ -62,7 +62,7 @@ def _leaf_keys(settings: Mapping[str, Any]) -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, dict):
             yield from _leaf_keys(value)
-        elif value and not (isinstance(value, list) and isinstance(value[0], dict)):
+        elif not (isinstance(value, list) and any(isinstance(item, dict) for item in value)):
             yield key
 
 

@@ -59,7 +59,7 @@ def test_a_failure_stops_what_needs_it_and_nothing_else():
 def test_an_unexpected_exception_fails_only_its_step(error, caplog):
     broken, other = run(step("a", raising(error)), step("b", after=("a",)))
     assert (broken.state, other.state) == ("failed", "done")
-    assert broken.error.what.startswith(type(error).__name__)
+    assert broken.error.what == f"a met an unexpected {type(error).__name__}."
     assert "Traceback" in caplog.text
 
 

@@ -1,5 +1,6 @@
 """The files and scripts that make a kubeadm cluster."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 
@@ -26,6 +27,16 @@ _KUBELET = (
 
 def _script(name: str) -> str:
     return script(name, __package__)
+
+
+def _yaml(*documents: object) -> str:
+    return "---\n".join(_yaml_of_json(json.dumps(document)) for document in documents)
+
+
+@functools.lru_cache(maxsize=512)
+def _yaml_of_json(text: str) -> str:
+    """Writing YAML is most of a plan's work, and nodes share most of their documents."""
+    return to_yaml(json.loads(text))
 
 
 class Kubeadm:
@@ -81,11 +92,11 @@ class Kubeadm:
         return batch(self._settings(layout, node), _script("node.sh"), "rehearse")
 
     def found(self, layout: Layout, node: Node) -> Batch:
-        etcd = to_yaml(config.init(layout, node), config.cluster_with_members(layout))
+        etcd = _yaml(config.init(layout, node), config.cluster_with_members(layout))
         files = [
             *self._settings(layout, node),
             File(f"{STATE}/kubeadm-etcd.yaml", etcd, 0o600),
-            File(f"{config.ENCRYPTION}/config.yaml", to_yaml(config.encryption(layout)), 0o600),
+            File(f"{config.ENCRYPTION}/config.yaml", _yaml(config.encryption(layout)), 0o600),
             *(
                 File(f"/etc/kubernetes/pki/{name}", layout.secrets[name], 0o600 if name.endswith(".key") else 0o644)
                 for name in pki.FILES
@@ -94,7 +105,7 @@ class Kubeadm:
         return batch(files, _script("node.sh"), sh("found", self.membership(layout, node)))
 
     def join(self, layout: Layout, node: Node) -> Batch:
-        files = [*self._settings(layout, node), File(config.DISCOVERY, to_yaml(config.discovery(layout)))]
+        files = [*self._settings(layout, node), File(config.DISCOVERY, _yaml(config.discovery(layout)))]
         return batch(files, _script("node.sh"), sh("join", self.membership(layout, node)))
 
     def parts(self, layout: Layout) -> Sequence[Part]:
@@ -109,13 +120,13 @@ class Kubeadm:
             install = batch((), phase("addon kube-proxy"))
             parts.append(Part("kube-proxy", "install kube-proxy", install, frozenset({"daemonset/kube-proxy"})))
         if layout.record.plugin == "flannel":
-            manifest = File(f"{STATE}/flannel.yaml", to_yaml(*flannel.objects(layout.spec.network.pods)))
+            manifest = File(f"{STATE}/flannel.yaml", _yaml(*flannel.objects(layout.spec.network.pods)))
             install = batch([manifest], sh("kube", "apply", "-f", manifest.path))
             objects = frozenset({f"daemonset/{flannel.DAEMON_SET}"})
             parts.append(Part("flannel", f"install flannel {flannel.RELEASE}", install, objects))
         if not settings.get("dns", {}).get("disabled"):
             corefile = config.old_corefile(layout)
-            files = [File(f"{STATE}/corefile.yaml", to_yaml(corefile))] if corefile else []
+            files = [File(f"{STATE}/corefile.yaml", _yaml(corefile))] if corefile else []
             install = batch(files, *(sh("kube", "apply", "-f", file.path) for file in files), phase("addon coredns"))
             parts.append(Part("dns", "install cluster DNS", install, frozenset({"deployment/coredns"})))
         return parts
@@ -136,9 +147,9 @@ class Kubeadm:
     def _settings(self, layout: Layout, node: Node) -> list[File]:
         if node.is_control_plane:
             shared = (config.cluster(layout), config.kubelet(layout), config.kube_proxy(layout))
-            text = to_yaml(config.init(layout, node), *shared)
+            text = _yaml(config.init(layout, node), *shared)
         else:
-            text = to_yaml(config.join(layout, node))
+            text = _yaml(config.join(layout, node))
         # The cluster has one kubelet configuration. A pool's own reaches its nodes as a patch.
         patch = json.dumps(node.config.get("KubeletConfiguration", {}), indent=2) + "\n"
         return [File(_CONFIG, text, 0o600), File(f"{config.PATCHES}/kubeletconfiguration+merge.json", patch)]
