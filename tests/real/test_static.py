@@ -20,7 +20,7 @@ HOSTS = {
 TRACES = """
     find /usr/local /opt /etc/kube* /etc/cni /etc/containerd /var/lib/{kubelet,etcd,containerd,cni,kubewright} \
         /etc/systemd/system/{,*/}{kube,containerd}* /etc/sysctl.d/*kube* ! -type d 2>/dev/null
-    ip -br link | cut -d' ' -f1 | cut -d@ -f1; ip route; ip -br -4 address | tr -s ' '
+    ls /sys/class/net; ip route; ip -o -4 address | tr -s ' ' | cut -d' ' -f2-4
     ! command -v nft >/dev/null || nft list ruleset | grep -iE 'kube|cni-'
     grep -E 'kubelet/|containerd/' /proc/mounts; cat /proc/[0-9]*/comm | grep -E 'kube|containerd|etcd|haproxy|keepalived|sleep'
     true"""

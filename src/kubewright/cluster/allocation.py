@@ -1,5 +1,6 @@
 """Settles each node's addresses and pod ranges. What is on record never moves."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from ipaddress import ip_network
@@ -111,6 +112,11 @@ def _network_problems(
     spec: ClusterSpec, seen: Observation, chosen: Mapping[str, tuple[str, ...]]
 ) -> Iterator[KubewrightError]:
     nodes, floating = nodes_of(spec), spec.api.floating_address
+
+    @functools.cache
+    def outside(segments: tuple[str, ...]) -> list[str]:
+        return [node.name for node in nodes if not all(addresses.within(ip, segments) for ip in chosen[node.name])]
+
     for node in nodes:
         if (facts := seen.facts.get(node.name)) is None:
             continue
@@ -121,8 +127,7 @@ def _network_problems(
                 f"{node.name} no longer has its address {min(lost)}.", fix="Give it that address back."
             )
             continue
-        apart = [other.name for other in nodes if not all(addresses.within(ip, segments) for ip in chosen[other.name])]
-        if apart and plugin_of(spec) == "routes":
+        if plugin_of(spec) == "routes" and (apart := outside(tuple(segments))):
             what = f"{node.name} ({', '.join(segments)}) does not share a network segment with {', '.join(apart)}."
             yield KubewrightError(what, fix="network.plugin: routes needs one. Use flannel.")
         if floating and node.is_control_plane:
