@@ -10,3 +10,9 @@ def test_installed_from_git_it_builds_a_dual_stack_cluster_that_takes_workloads(
         addresses = [entry["ip"] for entry in project.get("pod", "anywhere")["status"]["podIPs"]]
         assert [address[:8] for address in addresses] == ["10.42.0.", "fd00:42:"]
         assert project.apply() == {}
+
+        # kube-proxy reads its rules back at each full sync, and drops those that it does not recognise.
+        rules = project.kubectl(
+            "exec", "-n", "kube-system", "daemonset/kube-proxy", "--", "nft", "list map ip kube-proxy service-ips"
+        )
+        assert "10.43.0.1 . tcp . 443" in rules

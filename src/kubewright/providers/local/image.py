@@ -17,7 +17,7 @@ from kubewright.providers.local import parts
 from kubewright.providers.local.podman import host_flags, podman
 from kubewright.tools import oci, process
 
-_REVISION = 1  # Raise it when the code below changes what an image holds.
+_REVISION = 2  # Raise it when the code below changes what an image holds.
 # These would act on the real machine's kernel, devices or console, or wake up for nothing.
 _MASKED_UNITS = (
     *("getty.target", "console-getty.service", "proc-sys-fs-binfmt_misc.automount", "proc-sys-fs-binfmt_misc.mount"),

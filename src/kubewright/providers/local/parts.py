@@ -98,7 +98,8 @@ async def _base_system(root: Path, base: Path) -> Path:
     libraries = re.findall(r"/\S+", await process.run("chroot", root, "ldd", "/usr/sbin/nft"))
     libc = next(Path(path).parent for path in libraries if path.endswith("/libc.so.6"))
     libraries += [str(libc / name) for name in ("libresolv.so.2", "libpthread.so.0", "libdl.so.2")]
-    paths = ["/usr/sbin/nft", "/bin/busybox", *libraries]
+    # Without /etc/protocols nft lists "6" for "tcp", and kube-proxy deletes the rules that it then fails to recognise.
+    paths = ["/usr/sbin/nft", "/etc/protocols", "/bin/busybox", *libraries]
     sources = (await process.run("chroot", root, "realpath", *paths)).split()
     for path, source in zip(paths, sources, strict=True):
         (base / path[1:]).parent.mkdir(parents=True, exist_ok=True)
