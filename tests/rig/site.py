@@ -1,4 +1,4 @@
-"""What lies around a test cluster: a mirror and registry on loopback, and "the internet" in a neighbouring namespace."""
+"""Around a test cluster: a mirror and registry on loopback, and "the internet" in a neighbouring namespace."""
 
 import contextlib
 import json
