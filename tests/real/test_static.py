@@ -22,7 +22,8 @@ TRACES = """
         /etc/systemd/system/{,*/}{kube,containerd}* /etc/sysctl.d/*kube* ! -type d 2>/dev/null
     ls /sys/class/net; ip route; ip -o -4 address | tr -s ' ' | cut -d' ' -f2-4
     ! command -v nft >/dev/null || nft list ruleset | grep -iE 'kube|cni-'
-    grep -E 'kubelet/|containerd/' /proc/mounts; cat /proc/[0-9]*/comm | grep -E 'kube|containerd|etcd|haproxy|keepalived|sleep'
+    grep -E 'kubelet/|containerd/' /proc/mounts
+    cat /proc/[0-9]*/comm | grep -E 'kube|containerd|etcd|haproxy|keepalived|sleep'
     true"""
 
 
@@ -177,11 +178,11 @@ def test_the_cleaned_hosts_take_a_new_cluster_behind_a_bastion_on_flannel(rack):
         "work": {"hosts": {"new-work": host("one")}},
     }
     rack.save()
-    only_from_bastion = f"tcp dport 22 ip saddr != {HOSTS['three'][0]} reject"
+    only_from_bastion = f"type filter hook input priority 0; tcp dport 22 ip saddr != {HOSTS['three'][0]} reject;"
     for name in ("one", "good"):
         on(
             name,
-            f"nft 'add table ip gate; add chain ip gate in {{ type filter hook input priority 0; {only_from_bastion}; }}'",
+            f"nft 'add table ip gate; add chain ip gate in {{ {only_from_bastion} }}'",
         )
     assert subprocess.run(["ssh-keyscan", "-T2", HOSTS["one"][0]], capture_output=True).stdout == b""
     assert "part:flannel" in rack.apply()
