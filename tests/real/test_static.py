@@ -190,3 +190,25 @@ def test_the_cleaned_hosts_take_a_new_cluster_behind_a_bastion_on_flannel(rack):
     rack.pod("client", "new-work", image=BUSYBOX)
     assert rack.fetch("client", "web.default.svc.cluster.local") == "hello from web"
     assert rack.apply() == {}
+
+
+def test_a_host_moves_its_ssh_port_is_reinstalled_and_leaves_clean(rack):
+    rack.kubectl("delete", "pod", "client")
+    rack.document["pools"]["work"]["ssh"] = {"port": 2200}
+    rack.save()
+    assert list(rack.apply()) == ["login:new-work"]
+    assert on("one", "ss -Hltn sport = 22") == ""
+
+    old = rack.nodes()["new-work"]["metadata"]["uid"]
+    rack.run("replace", "new-work", "--yes")
+    assert rack.nodes()["new-work"]["metadata"]["uid"] != old
+    rack.pod("client", "new-work", image=BUSYBOX)
+    assert rack.fetch("client", "web.default.svc.cluster.local") == "hello from web"
+
+    del rack.document["pools"]["work"]
+    rack.save()
+    assert "--allow remove-pool" in rack.run("apply", "--yes", status=3).stderr
+    rack.apply("--allow", "remove-pool,disruption")
+    assert list(rack.nodes()) == ["new-control"]
+    assert on("one", "ls -d /etc/kubewright /usr/local/bin/kube* 2>/dev/null; true") == ""
+    assert rack.apply() == {}

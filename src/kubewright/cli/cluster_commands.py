@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 CHANGES_PENDING = 4
 
+NodeName = Annotated[str, typer.Argument(help="The node's name.", autocompletion=complete_nodes)]
+
 
 def _selection(shared: Shared) -> dict[str, Any]:
     ask = console.ask_passphrase if console.can_ask() else None
@@ -117,6 +119,42 @@ def apply(shared: Shared) -> None:
     _run_each(shared, clusters, run, conclude)
 
 
+def _change_one(shared: Shared, question: str, change: Callable[..., "Outcome"]) -> None:
+    def run(cluster: "Cluster", listener: Progress) -> "Outcome":
+        approve = _approval(shared, listener, question)
+        return change(cluster, approve=approve, on_event=listener, allow=shared.allowed)
+
+    _run_each(shared, [_one(shared)], run, lambda cluster, outcome: show(f"Done after {outcome.seconds:.0f} s."))
+
+
+def replace(shared: Shared, node: NodeName) -> None:
+    """Swap a node for a new machine. A host of yours is reinstalled."""
+    _change_one(shared, f"Replace {node}?", lambda cluster, **options: cluster.replace(node, **options))
+
+
+def forget(shared: Shared, node: NodeName) -> None:
+    """Give up on a node that cannot be reached."""
+    _change_one(shared, f"Give up on {node}?", lambda cluster, **options: cluster.forget(node, **options))
+
+
+def backup(shared: Shared) -> None:
+    """Back up etcd, with the keys that a restore needs, into the store."""
+    with progress() as listener:
+        path = _one(shared).backup(on_event=listener)
+    if shared.json:
+        show_json({"backup": path.stem, "file": str(path)})
+    else:
+        show(f"Wrote {path}.")
+
+
+def restore(
+    shared: Shared,
+    snapshot: Annotated[str | None, typer.Argument(help="A name or a path.", show_default="the newest")] = None,
+) -> None:
+    """Bring the cluster back to a backup."""
+    _change_one(shared, "Restore this backup?", lambda cluster, **options: cluster.restore(snapshot, **options))
+
+
 def destroy(shared: Shared) -> None:
     """Remove the cluster: delete the machines that kubewright made, and clean yours."""
 
@@ -183,7 +221,7 @@ def _words(value: Any) -> list[str]:
 
 def ssh(
     shared: Shared,
-    node: Annotated[str, typer.Argument(help="The node's name.", autocompletion=complete_nodes)],
+    node: NodeName,
     command: Annotated[list[str] | None, typer.Argument(help="After --. One word is a line for the shell.")] = None,
 ) -> None:
     """Open a shell on a node, or run one command there."""

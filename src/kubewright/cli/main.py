@@ -77,7 +77,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 for _command in (
     *(file_commands.init, file_commands.validate, file_commands.config, file_commands.schema, file_commands.render),
     *(cluster_commands.prepare, cluster_commands.plan, cluster_commands.apply, cluster_commands.status),
-    *(cluster_commands.kubeconfig, cluster_commands.output, cluster_commands.ssh, cluster_commands.destroy),
+    *(cluster_commands.kubeconfig, cluster_commands.output, cluster_commands.ssh, cluster_commands.replace),
+    *(cluster_commands.forget, cluster_commands.backup, cluster_commands.restore, cluster_commands.destroy),
 ):
     app.command()(with_shared(_guarded(_command)))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from kubewright.cli.console import counted, show, warn
@@ -35,6 +36,8 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
                 write((f"      destroys {step.destroys}", "red"))
     destructive = sum(bool(step.destroys) for step in plan.steps)
     write(f"\n{counted(len(plan.steps), 'step')}; {destructive or 'none'} destructive.")
+    for kind, why in plan.needs_allow.items():
+        write((f"{why} That needs --allow {kind}.", "yellow"))
 
 
 def plan_json(plan: "Plan") -> dict[str, Any]:
@@ -46,6 +49,7 @@ def plan_json(plan: "Plan") -> dict[str, Any]:
         "node_addresses": plan.node_addresses,
         "new_host_keys": plan.new_host_keys,
         "warnings": plan.warnings,
+        "needs_allow": plan.needs_allow,
         "problems": [error_json(problem) for problem in plan.problems],
     }
 
@@ -88,7 +92,12 @@ def show_status(status: "Status") -> None:
         show(line, (node.health, "green" if node.health == "ready" else "red"))
     for remark in (*(f"{node.name}: {node.detail}" for node in status.nodes if node.detail), *status.problems):
         show(remark)
+    hours = (datetime.now(UTC) - status.last_backup) / timedelta(hours=1) if status.last_backup else None
+    show("There is no backup." if hours is None else f"The newest backup is {hours:.1f} hours old.")
 
 
 def status_json(status: "Status") -> dict[str, Any]:
-    return dataclasses.asdict(status) | {"healthy": status.healthy}
+    return dataclasses.asdict(status) | {
+        "healthy": status.healthy,
+        "last_backup": status.last_backup and status.last_backup.isoformat(),
+    }

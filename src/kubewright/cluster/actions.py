@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 
 from kubewright.cluster.marks import Marks
+from kubewright.cluster.notes import Note
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
@@ -42,24 +43,31 @@ class OnHost:
     owner: Owner
     batch: Batch
     timeout: float = 600
-    joins: bool = False
+    note: Note = field(default_factory=Note)
 
     async def run(self, workspace: Workspace, report: Report) -> None:
         session = await workspace.connections.open(self.target, patience=BOOT_SECONDS if self.target.made_by_us else 0)
         claim = sh("claim", self.owner.cluster_id, self.owner.cluster, self.owner.node)
         await session.run(f"take_lock\n{claim}\n{self.batch.script}", timeout=self.timeout, report=report)
-        if self.joins:
-            record, name = workspace.store.existing_record(), self.owner.node
-            nodes = record.nodes | {name: record.nodes[name].model_copy(update={"joined": True})}
-            workspace.store.save_record(record.model_copy(update={"nodes": nodes}))
+        await self.note.run(workspace, report)
 
 
-async def ask_api(workspace: Workspace, through: tuple[Target, ...], body: str, report: Report) -> str:
+async def ask_api(
+    workspace: Workspace,
+    through: tuple[Target, ...],
+    body: str,
+    report: Report,
+    *,
+    timeout: float = 900,
+    quiet: bool = False,
+) -> str:
     """Through the first control plane that can be reached. The API itself need not be open to this machine."""
     for target in through:
         try:
             session = await workspace.connections.open(target)
-            return await session.run(workspace.distribution.api_script(body), timeout=900, report=report)
+            return await session.run(
+                workspace.distribution.api_script(body), timeout=timeout, report=report, quiet=quiet
+            )
         except UnreachableError:
             if target is through[-1]:
                 raise
@@ -70,12 +78,13 @@ async def ask_api(workspace: Workspace, through: tuple[Target, ...], body: str, 
 class OnCluster:
     through: tuple[Target, ...]
     batch: Batch
-    establishes: bool = False
+    note: Note = field(default_factory=Note)
+    beforehand: Note = field(default_factory=Note)
 
     async def run(self, workspace: Workspace, report: Report) -> None:
+        await self.beforehand.run(workspace, report)
         await ask_api(workspace, self.through, self.batch.script, report)
-        if self.establishes:
-            workspace.store.save_record(workspace.store.existing_record().model_copy(update={"established": True}))
+        await self.note.run(workspace, report)
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,19 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 
 from kubewright.cluster.guards import fixed_settings
-from kubewright.cluster.observation import Observation
+from kubewright.cluster.observation import Observation, login_of
+from kubewright.cluster.roster import Roster
 from kubewright.cluster.supplies import Supplies
 from kubewright.errors import KubewrightError, combined
 from kubewright.hosts import addresses
 from kubewright.providers.base import Provider
 from kubewright.spec.checks import NODE_PREFIX
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, plugin_of, provider_of
+from kubewright.spec.nodes import Node, plugin_of, provider_of
 from kubewright.spec.values import is_ip
 from kubewright.store.records import ClusterRecord, NodeRecord
 
@@ -22,27 +23,32 @@ def families(spec: ClusterSpec) -> list[int]:
     return [ip_network(text).version for text in spec.network.pods]
 
 
-def allocate(spec: ClusterSpec, seen: Observation, supplies: Supplies, provider: Provider) -> ClusterRecord:
-    """The record as it will be once the plan's first step has saved it."""
-    before = seen.record.nodes if seen.record else {}
-    placement = provider.place(spec, seen.record, seen.inventory)
-    chosen = placement.addresses if provider.makes_machines else _host_addresses(spec, seen)
-    ranges = pod_ranges(spec, {name: node.pod_ranges for name, node in before.items()})
+def allocate(
+    spec: ClusterSpec, roster: Roster, seen: Observation, supplies: Supplies, provider: Provider
+) -> ClusterRecord:
+    """The record as it will be once the plan's first step has saved it. Leaving nodes are still on it."""
+    before, names = seen.record.nodes if seen.record else {}, [node.name for node in roster.staying]
+    placement = provider.place(spec, names, seen.record, seen.inventory)
+    chosen = placement.addresses if provider.makes_machines else _host_addresses(spec, roster.staying, seen)
+    ranges = pod_ranges(spec, names, {name: node.pod_ranges for name, node in before.items()})
     nodes = {}
-    for node in nodes_of(spec):
-        old, facts = before.get(node.name), seen.facts.get(node.name)
-        is_gone = provider.makes_machines and not seen.inventory.find("machine", node.name)
-        # A control plane that has lost its data stays a member on record: etcd still counts it.
-        stays_member = bool(old and old.joined) and (node.is_control_plane or not (facts or is_gone))
-        nodes[node.name] = NodeRecord(
+    for node in (*roster.staying, *roster.leaving):
+        name, old, facts = node.name, before.get(node.name), seen.facts.get(node.name)
+        membership = facts.joined if facts else old.membership if old and name not in roster.gone else ""
+        working = old.ssh if old and name not in roster.gone else node.ssh
+        working = seen.logins.get(name, working)
+        nodes[name] = NodeRecord(
             pool=node.pool,
             role=node.role,
-            address=node.address or min(chosen[node.name], key=lambda address: ":" in address),
-            ssh=node.ssh,
-            node_addresses=chosen[node.name],
-            api_host=old.api_host if old else _api_host(node, seen, chosen[node.name][0]),
-            pod_ranges=ranges[node.name],
-            joined=stays_member or bool(facts and facts.joined),
+            address=node.address or min(chosen[name], key=lambda address: ":" in address),
+            ssh=node.ssh if login_of(working) == login_of(node.ssh) else working,
+            node_addresses=chosen[name],
+            api_host=old.api_host if old else _api_host(node, seen, chosen[name][0]),
+            pod_ranges=ranges[name],
+            # A control plane that has lost its data stays a member on record: etcd still counts it.
+            joined=bool(membership or (old and old.joined and node.is_control_plane)),
+            membership=membership,
+            retiring=name in roster.retiring,
         )
     return ClusterRecord(
         id=supplies.cluster_id,
@@ -57,20 +63,27 @@ def allocate(spec: ClusterSpec, seen: Observation, supplies: Supplies, provider:
         api_address=spec.api.address or spec.api.floating_address or placement.balancer,
         nodes=nodes,
         established=bool(seen.record and seen.record.established),
+        protected=spec.protect,
+        published=seen.record.published if seen.record else {},
     )
 
 
-def pod_ranges(spec: ClusterSpec, given: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+def pod_ranges(
+    spec: ClusterSpec, names: Sequence[str], given: Mapping[str, tuple[str, ...]]
+) -> dict[str, tuple[str, ...]]:
     """Other plugins than `routes` take theirs from Kubernetes."""
     if plugin_of(spec) != "routes":
-        return {node.name: () for node in nodes_of(spec)}
+        return dict.fromkeys((*names, *given), ())
     pieces = (
         network.subnets(new_prefix=NODE_PREFIX[network.version]) for network in map(ip_network, spec.network.pods)
     )
     candidates = (tuple(map(str, piece)) for piece in zip(*pieces, strict=False))
     taken = set(given.values())
     free = (candidate for candidate in candidates if candidate not in taken)
-    return {node.name: given.get(node.name) or next(free) for node in nodes_of(spec)}
+    ranges = {name: given.get(name) or next(free, ()) for name in (*names, *given)}
+    if not all(ranges.values()):
+        raise KubewrightError("network.pods has no range left for a new node.", fix="Remove the old nodes first.")
+    return ranges
 
 
 def _api_host(node: Node, seen: Observation, node_address: str) -> str | None:
@@ -81,11 +94,11 @@ def _api_host(node: Node, seen: Observation, node_address: str) -> str | None:
     return host if fits_certificate and node.address and not node.ssh.bastion else node_address
 
 
-def _host_addresses(spec: ClusterSpec, seen: Observation) -> dict[str, tuple[str, ...]]:
+def _host_addresses(spec: ClusterSpec, nodes: list[Node], seen: Observation) -> dict[str, tuple[str, ...]]:
     chosen = {name: node.node_addresses for name, node in seen.record.nodes.items()} if seen.record else {}
     unusable = addresses.shared_addresses(seen.facts.values()) | {spec.api.floating_address or ""}
     errors = []
-    for node in nodes_of(spec):
+    for node in nodes:
         if node.name in chosen:
             continue
         try:
@@ -103,15 +116,15 @@ def _host_addresses(spec: ClusterSpec, seen: Observation) -> dict[str, tuple[str
             )
         except KubewrightError as error:
             errors.append(error)
-    if errors := errors or list(_network_problems(spec, seen, chosen)):
+    if errors := errors or list(_network_problems(spec, nodes, seen, chosen)):
         raise combined("Nothing was changed: the hosts' networks do not fit the file.", errors)
     return chosen
 
 
 def _network_problems(
-    spec: ClusterSpec, seen: Observation, chosen: Mapping[str, tuple[str, ...]]
+    spec: ClusterSpec, nodes: list[Node], seen: Observation, chosen: Mapping[str, tuple[str, ...]]
 ) -> Iterator[KubewrightError]:
-    nodes, floating = nodes_of(spec), spec.api.floating_address
+    floating = spec.api.floating_address
 
     @functools.cache
     def outside(segments: tuple[str, ...]) -> list[str]:

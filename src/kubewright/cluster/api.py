@@ -2,27 +2,32 @@
 
 import asyncio
 import contextlib
+import dataclasses
+import functools
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kubewright.cluster import kubeconfig, logs, outputs, rendering
+from kubewright.cluster import backups, kubeconfig, logs, outputs, rendering
+from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, observe, provider_in_use, targets_of
 from kubewright.cluster.plan import Outcome, Plan, RunFailedError
 from kubewright.cluster.planner import make_plan
 from kubewright.cluster.removal import plan_removal
+from kubewright.cluster.roster import roster_of
 from kubewright.cluster.status import Status, assess
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
 from kubewright.cluster.workspace import Workspace, distribution_for, provider_for, stored_secrets
-from kubewright.engine.runner import Listener, run_steps
+from kubewright.engine.interruption import run_gently
+from kubewright.engine.runner import Listener
 from kubewright.errors import InputError, RefusedError, combined
 from kubewright.hosts import terminal
 from kubewright.hosts.keys import AskPassphrase
 from kubewright.spec.loading import DEFAULT_FILE, ClusterFile, load
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.spec.nodes import provider_of
 from kubewright.spec.problems import quoted, suggest
 from kubewright.spec.writing import to_yaml
 from kubewright.store.disk import Store, stored_clusters
@@ -93,6 +98,54 @@ class Cluster:
     ) -> Outcome:
         return self._change("destroy", self._plan_removal, approve, on_event, allow)
 
+    def replace(
+        self,
+        node: str,
+        *,
+        approve: Approve | None = None,
+        on_event: Listener | None = None,
+        allow: Collection[str] = (),
+    ) -> Outcome:
+        """Applies the file, and swaps the node for a new machine, or reinstalls it if it is the user's."""
+        make = functools.partial(self._plan, intent=Intent(replace=self._node_name(node)))
+        return self._change("replace", make, approve, on_event, allow)
+
+    def forget(
+        self,
+        node: str,
+        *,
+        approve: Approve | None = None,
+        on_event: Listener | None = None,
+        allow: Collection[str] = (),
+    ) -> Outcome:
+        """Applies the file, and gives up on a node that cannot be reached."""
+        make = functools.partial(self._plan, intent=Intent(forget=self._node_name(node)))
+        return self._change("forget", make, approve, on_event, allow)
+
+    def backup(self, *, on_event: Listener | None = None) -> Path:
+        async def make(workspace: Workspace) -> Plan:
+            self._record()
+            seen = await observe(workspace, None, wait_for_batches=True)
+            return Plan(
+                cluster=self.name, steps=(backups.backup_step(self._record(), seen, "manual", "it was asked for"),)
+            )
+
+        self._change("backup", make, None, on_event, ())
+        return max(backups.listed(self._store), key=backups.taken_at)
+
+    def restore(
+        self,
+        backup: str | None = None,
+        *,
+        approve: Approve | None = None,
+        on_event: Listener | None = None,
+        allow: Collection[str] = (),
+    ) -> Outcome:
+        """`backup` is a name or a path, and defaults to the newest."""
+        self._record()
+        make = functools.partial(self._plan, intent=Intent(restore=backups.read(self._store, backup)))
+        return self._change("restore", make, approve, on_event, allow)
+
     def prepare(self, *, on_event: Listener | None = None) -> Outcome:
         return self._change("prepare", self._plan_preparation, None, on_event, ())
 
@@ -100,8 +153,10 @@ class Cluster:
         with self._working(allow, locked=False) as (runner, workspace):
             record = self._record()
             seen = runner.run(observe(workspace, self.spec, wait_for_batches=False))
-        wanted = nodes_of(self.spec) if self.spec else []
-        return assess(record, wanted, seen, provider_for(record.provider), workspace.distribution)
+        provider = provider_for(record.provider)
+        wanted = roster_of(self.spec, seen, Intent(), made_by_us=provider.makes_machines).staying if self.spec else []
+        newest = max(map(backups.taken_at, backups.listed(self._store)), default=None)
+        return dataclasses.replace(assess(record, wanted, seen, provider, workspace.distribution), last_backup=newest)
 
     def kubeconfig(self) -> str:
         return to_yaml(self.kubeconfig_data())
@@ -152,6 +207,9 @@ class Cluster:
             raise InputError(f"{self.name} is no longer in {self.file.path}.", fix="Put it back, or destroy it.")
         return self.spec
 
+    def _node_name(self, name: str) -> str:
+        return f"{self.name}-{name}" if f"{self.name}-{name}" in self._record().nodes else name
+
     def _record(self) -> ClusterRecord:
         return self._store.existing_record()
 
@@ -176,22 +234,29 @@ class Cluster:
             log = self._store.new_log(command)
             with logs.written_to(log, workspace.masker):
                 plan = runner.run(make(workspace))
+                if plan.needs_allow:
+                    flags = " ".join(f"--allow {kind}" for kind in plan.needs_allow)
+                    cause = "\n".join(plan.needs_allow.values())
+                    raise RefusedError(
+                        f"Nothing was changed in {self.name}.", cause=cause, fix=f"To go ahead, add {flags}."
+                    )
                 if approve and not approve(plan):
                     raise RefusedError("The plan was not approved. Nothing was changed.")
                 start = time.monotonic()
-                endings = runner.run(run_steps(plan.steps, workspace, on_event or (lambda event: None)))
+                endings = run_gently(runner, plan.steps, workspace, on_event or (lambda event: None))
         seconds, warnings = time.monotonic() - start, tuple(workspace.warnings)
         outcome = Outcome(plan=plan, endings=tuple(endings), warnings=warnings, seconds=seconds, log=log)
         if outcome.errors:
             raise RunFailedError(outcome, workspace.masker.mask(combined("", outcome.errors).cause))
         return outcome
 
-    async def _plan(self, workspace: Workspace) -> Plan:
+    async def _plan(self, workspace: Workspace, intent: Intent | None = None) -> Plan:
         spec = self._spec
         seen = await observe(workspace, spec, wait_for_batches=True)
         supplies = await gather_supplies(workspace, spec, seen, self.file.path.name)
-        plan = make_plan(spec, seen, supplies, provider_for(provider_of(spec).type), workspace.distribution)
-        return replace(plan, warnings=(*self.notices(), *plan.warnings))
+        intent = dataclasses.replace(intent or Intent(), allow=workspace.allow)
+        plan = make_plan(spec, seen, supplies, provider_for(provider_of(spec).type), workspace.distribution, intent)
+        return dataclasses.replace(plan, warnings=(*self.notices(), *plan.warnings))
 
     async def _plan_removal(self, workspace: Workspace) -> Plan:
         record = self._store.record()
@@ -201,7 +266,10 @@ class Cluster:
         else:
             seen = await observe(workspace, self.spec, wait_for_batches=True)
         targets = targets_of(self.spec, record)
-        return plan_removal(self.name, seen, targets, provider, workspace.distribution, workspace.allow)
+        protected = bool(self.spec and self.spec.protect)
+        return plan_removal(
+            self.name, seen, targets, provider, workspace.distribution, workspace.allow, protected=protected
+        )
 
     async def _plan_preparation(self, workspace: Workspace) -> Plan:
         provider, release = provider_for(provider_of(self._spec).type), wanted_release(self._spec, self._store)

@@ -10,6 +10,8 @@ from kubewright.hosts.facts import Facts, Link
 from kubewright.hosts.preflight import family_of
 from kubewright.spec.nodes import Node
 
+NEW_SETTINGS = "has new settings"
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -35,14 +37,24 @@ def software(layout: Layout, node: Node, machine: Machine) -> list[Component]:
     keepalived = node.is_control_plane and bool(layout.spec.api.floating_address)
     return [
         system.packages(machine.family, install.package_wait, keepalived=keepalived),
-        system.programs(layout.record.release, machine.architecture, install.mirror),
+        system.runtime(layout.record.release, machine.architecture, install.mirror),
+        system.kubernetes(layout.record.release, machine.architecture, install.mirror),
     ]
 
 
 def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
+    return [
+        system.kernel(families(layout.spec)),
+        *network(layout, node, machine),
+        *distribution.components(layout, node),
+    ]
+
+
+def network(layout: Layout, node: Node, machine: Machine) -> list[Component]:
+    """Those that know the other nodes. They reload without harm."""
     record, own = layout.record, layout.record.nodes[node.name]
-    control_planes = {name: member.node_addresses[0] for name, member in record.control_planes.items()}
-    components = [system.kernel(families(layout.spec)), api_address.proxy(control_planes)]
+    control_planes = {name: member.node_addresses[0] for name, member in layout.routed.control_planes.items()}
+    components = [api_address.proxy(control_planes)]
     if record.plugin == "routes":
         others = (member for member in record.nodes.values() if member is not own)
         gateways = {text: via for x in others for text, via in zip(x.pod_ranges, x.node_addresses, strict=True)}
@@ -55,7 +67,7 @@ def services(layout: Layout, node: Node, machine: Machine, distribution: Distrib
                 floating, interface=machine.interface, own=own.node_addresses[index], peers=peers, cluster_id=record.id
             )
         )
-    return [*components, *distribution.components(layout, node)]
+    return components
 
 
 def faults(components: list[Component], facts: Facts | None) -> dict[str, str]:
@@ -66,7 +78,7 @@ def faults(components: list[Component], facts: Facts | None) -> dict[str, str]:
         if state == "missing":
             found[component.name] = "is missing"
         elif applied != digest(component.checksums):
-            found[component.name] = "has new settings"
+            found[component.name] = NEW_SETTINGS
         elif state != "working":
             found[component.name] = "was edited on the host" if state == "edited" else "is not working"
     return found

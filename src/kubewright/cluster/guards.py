@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.roster import Roster
 from kubewright.cluster.supplies import Supplies
 from kubewright.distros.base import Distribution
 from kubewright.errors import KubewrightError, RefusedError
@@ -12,36 +13,44 @@ from kubewright.hosts import preflight
 from kubewright.hosts.facts import Owner
 from kubewright.providers.base import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, plugin_of, provider_of
+from kubewright.spec.nodes import plugin_of, provider_of
+from kubewright.spec.values import version_numbers
 from kubewright.store.records import ClusterRecord
+from kubewright.tools.upstream import satisfies
 
 _START_OVER = "Put it back, or destroy the cluster and apply again."
-_NEVER = {
+_FIXED = {
     "kubernetes.distribution": "Another distribution is another cluster.",
     "network.plugin": "Every pod's network would break.",
     "network.pods": "Every pod has its address from it.",
     "network.services": "Every service, and the API's certificate, has its address from it.",
+    "network.nodes": "etcd and the certificates know the nodes by those addresses.",
+    "api.floating_address": "Users' kubeconfigs lead to it.",
+    "the DNS domain": "Every pod and service account token has it.",
+    "etcd's certificate names": "This release does not issue its certificates again.",
+    "what kubeadm leaves out": "This release does not remove kube-proxy or cluster DNS.",
+    "the provider's type": "This release cannot move a cluster between providers.",
+    "the provider's network.range": "The machines have their addresses from it.",
 }
-# A first attempt that failed may be retried with others of these.
-_OPEN_UNTIL_ESTABLISHED = ("kubernetes.config", "api.address")
 
 
 def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
-    """By their key in the file, in JSON's types."""
-    provider = provider_of(spec)
-    settings: dict[str, Any] = {
+    """In JSON's types."""
+    provider, config = provider_of(spec), spec.kubernetes.config.get("ClusterConfiguration", {})
+    networking, etcd = config.get("networking", {}), config.get("etcd", {}).get("local", {})
+    return {
         "kubernetes.distribution": spec.kubernetes.distribution,
-        "kubernetes.config": spec.kubernetes.config,
         "network.plugin": plugin_of(spec),
         "network.pods": list(spec.network.pods),
         "network.services": list(spec.network.services),
         "network.nodes": list(spec.network.nodes),
-        "api.address": spec.api.address,
         "api.floating_address": spec.api.floating_address,
+        "the DNS domain": networking.get("dnsDomain", "cluster.local"),
+        "etcd's certificate names": [*etcd.get("serverCertSANs", ()), *etcd.get("peerCertSANs", ())],
+        "what kubeadm leaves out": [name for name in ("dns", "proxy") if config.get(name, {}).get("disabled")],
         "the provider's type": provider.type,
         "the provider's network.range": list((provider.network and provider.network.range) or ()),
     }
-    return settings | {f"pools.{name}.kubernetes.config": pool.kubernetes.config for name, pool in spec.pools.items()}
 
 
 def without_unbuilt_record(seen: Observation, provider: Provider) -> Observation:
@@ -64,13 +73,18 @@ def foreign_resources(seen: Observation, name: str, cluster_id: str | None) -> I
 
 
 def refusals(
-    spec: ClusterSpec, seen: Observation, supplies: Supplies, provider: Provider, distribution: Distribution
+    spec: ClusterSpec,
+    roster: Roster,
+    seen: Observation,
+    supplies: Supplies,
+    provider: Provider,
+    distribution: Distribution,
 ) -> Iterator[KubewrightError]:
     yield from foreign_resources(seen, spec.name, supplies.cluster_id)
-    record, nodes = seen.record, nodes_of(spec)
+    record, nodes = seen.record, roster.staying
     if record:
-        yield from _changed_settings(spec, record, supplies)
-        yield from _changed_nodes(nodes, record, provider)
+        yield from _changed_nodes(roster, record)
+        yield from _changed_versions(record, supplies)
     machines: dict[str, str] = {}
     for node in nodes:
         is_member = bool(record and record.established and node.name in record.nodes)
@@ -91,39 +105,40 @@ def refusals(
         yield supplies.lookup_failure
 
 
-def _changed_settings(spec: ClusterSpec, record: ClusterRecord, supplies: Supplies) -> Iterator[KubewrightError]:
-    joined_pools = {node.pool for node in record.nodes.values() if node.joined and record.established}
+def changed_settings(spec: ClusterSpec, record: ClusterRecord | None) -> Iterator[KubewrightError]:
     for key, value in fixed_settings(spec).items():
-        if record.settings.get(key, value) == value or (key in _OPEN_UNTIL_ESTABLISHED and not record.established):
-            continue
-        if key in _NEVER:
-            was = record.settings[key]
-            what = f"{key} is fixed at creation, as {', '.join(was) if isinstance(was, list) else was}."
-            yield RefusedError(what, cause=_NEVER[key], fix=_START_OVER)
-        elif not key.startswith("pools.") or key.split(".")[1] in joined_pools:
-            yield RefusedError(f"This release cannot change {key} of an existing cluster.", fix=_START_OVER)
-    for name in ("kubernetes", "containerd", "runc", "cni_plugins"):
-        was, now = getattr(record.release, name), getattr(supplies.release, name)
-        if was != now:
-            key = "kubernetes.version" if name == "kubernetes" else f"kubernetes.install.{name}"
-            yield RefusedError(f"This release cannot change {key} from {was} to {now}.", fix=_START_OVER)
+        if record and (was := record.settings.get(key, value)) != value:
+            shown = (", ".join(was) if isinstance(was, list) else was) or "unset"
+            yield RefusedError(f"{key} is fixed at creation, as {shown}.", cause=_FIXED[key], fix=_START_OVER)
 
 
-def _changed_nodes(nodes: list[Node], record: ClusterRecord, provider: Provider) -> Iterator[KubewrightError]:
-    if gone := sorted(record.nodes.keys() - {node.name for node in nodes}):
-        yield RefusedError(f"This release cannot remove nodes: {', '.join(gone)}.", fix=_START_OVER)
-    for node in nodes:
-        old = record.nodes.get(node.name)
-        if old is None:
-            if node.is_control_plane:
-                yield RefusedError(f"This release cannot add the control plane {node.name}.", fix=_START_OVER)
-            continue
-        changes = {
-            "pool or role": (old.pool, old.role) != (node.pool, node.role),
-            "node_address": not set(node.node_address) <= set(old.node_addresses),
-            "ssh user, port or key": provider.makes_machines
-            and (old.ssh.user, old.ssh.port, old.ssh.private_key)
-            != (node.ssh.user, node.ssh.port, node.ssh.private_key),
-        }
-        for what in filter(changes.get, changes):
-            yield RefusedError(f"This release cannot change the {what} of {node.name}.", fix=_START_OVER)
+def _changed_versions(record: ClusterRecord, supplies: Supplies) -> Iterator[KubewrightError]:
+    now, wanted = supplies.release.kubernetes, supplies.wanted.kubernetes
+    if not record.established and now != record.release.kubernetes:
+        yield RefusedError(f"The cluster is half made with Kubernetes {record.release.kubernetes}.", fix=_START_OVER)
+    elif not satisfies(now, wanted) and version_numbers(wanted) < version_numbers(now):
+        what = f"The cluster runs Kubernetes {now}, and cannot go back to {wanted}."
+        yield RefusedError(what, cause="An older API server cannot read all that a newer one stored.", fix=_START_OVER)
+    for name in ("containerd", "runc", "cni_plugins"):
+        if (was := getattr(record.release, name)) != (asked := getattr(supplies.wanted, name)):
+            what = f"This release cannot change kubernetes.install.{name} from {was} to {asked}."
+            yield RefusedError(what, fix=_START_OVER)
+    if supplies.hops and record.release.containerd.startswith("1.") and version_numbers(wanted) >= (1, 36):
+        yield RefusedError(f"Kubernetes {wanted} needs containerd 2, and the cluster has 1.", fix=_START_OVER)
+
+
+def _changed_nodes(roster: Roster, record: ClusterRecord) -> Iterator[KubewrightError]:
+    planes = {node.name for node in roster.staying if node.is_control_plane}
+    if not record.established and (roster.leaving or roster.retiring or planes != record.control_planes.keys()):
+        yield RefusedError(
+            "The cluster is half made, so no node can leave it yet and its control planes are set.", fix=_START_OVER
+        )
+    for node in roster.staying:
+        if old := record.nodes.get(node.name):
+            changes = {
+                "role": old.role != node.role,
+                "node_address": not set(node.node_address) <= set(old.node_addresses),
+            }
+            for what in filter(changes.get, changes):
+                fix = "Take it out of the file and apply, then put it back as you want it."
+                yield RefusedError(f"The {what} of {node.name} cannot change while it is a member.", fix=fix)

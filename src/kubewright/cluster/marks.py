@@ -6,6 +6,7 @@ from typing import Any
 
 from kubewright.spec.values import split_taint
 
+DRAINED = "kubewright-drained"
 _OURS = "kubewright-managed"
 
 
@@ -30,22 +31,25 @@ class Marks:
             current = metadata.get(kind, {})
             target = dict.fromkeys(ours.get(kind, ())) | entries
             changes[kind] = {key: value for key, value in target.items() if current.get(key) != value}
+        reopened: dict[str, Any] = {}
+        if DRAINED in metadata.get("annotations", {}):
+            changes["annotations"][DRAINED], reopened = None, {"unschedulable": None}
         taints = node.get("spec", {}).get("taints", [])
         managed = {*ours.get("taints", ()), *note["taints"]}
         present = {(_id(taint), taint.get("value", "")) for taint in taints if _id(taint) in managed}
         if present == {(_id(taint), taint["value"]) for taint in wanted}:
-            return {"metadata": changes} if any(changes.values()) else None
+            return {"metadata": changes, "spec": reopened} if any(changes.values()) else None
         # Taints are replaced as a whole, and controllers write them too: the version makes a lost update fail.
         others = [taint for taint in taints if _id(taint) not in managed]
         return {
             "metadata": changes | {"resourceVersion": metadata["resourceVersion"]},
-            "spec": {"taints": others + wanted},
+            "spec": reopened | {"taints": others + wanted},
         }
 
 
 def describe(patch: dict[str, Any]) -> str:
     keys = [key for kind in ("labels", "annotations") for key in patch["metadata"][kind] if key != _OURS]
-    keys = [key for key in keys if not key.startswith("kubewright-")] + ["taints"] * ("spec" in patch)
+    keys = [key for key in keys if not key.startswith("kubewright-")] + list(patch["spec"])
     return f"the node differs from the file in {', '.join(keys)}" if keys else "kubewright's own marks differ"
 
 

@@ -1,212 +1,220 @@
-"""The steps on hosts and inside the cluster."""
+"""The steps that make machines members, and mend those that are. None of them restarts a healthy node."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kubewright.cluster import components
-from kubewright.cluster.actions import MarkNode, OnCluster, OnHost
-from kubewright.cluster.components import Machine
-from kubewright.cluster.marks import Marks, describe, not_ready
-from kubewright.cluster.observation import Observation
+from kubewright.cluster import backups, components
+from kubewright.cluster.actions import OnCluster
+from kubewright.cluster.leaving_steps import deleting_node
+from kubewright.cluster.marks import describe, not_ready
+from kubewright.cluster.notes import Note
+from kubewright.cluster.rolling_steps import with_old_settings
+from kubewright.cluster.roster import from_record
+from kubewright.cluster.scene import Scene
 from kubewright.cluster.workspace import Workspace
-from kubewright.distros.base import Distribution, Layout
-from kubewright.engine.steps import Step
+from kubewright.distros.base import Part
+from kubewright.engine.steps import Action, Step
 from kubewright.hosts.batch import Batch, Component, apply_components, sh
-from kubewright.hosts.facts import Owner
-from kubewright.hosts.ssh import Target
-from kubewright.providers.base import machine_step, owner_labels
+from kubewright.providers.base import ID_LABEL, NODE_LABEL, machine_step
 from kubewright.spec.nodes import Node
 
 Steps = Iterator[Step[Workspace]]
+
+
+def _prepared(node: str) -> tuple[str, ...]:
+    return (machine_step(node), f"install:{node}", f"configure:{node}")
+
+
+def _step(kind: str, node: Node, title: str, reason: str, action: Action[Workspace], *needs: str) -> Step[Workspace]:
+    return Step(id=f"{kind}:{node.name}", node=node.name, title=title, reason=reason, action=action, needs=needs)
 
 
 @dataclass(frozen=True)
 class NodeSteps:
     """Its steps may name steps that the plan turns out not to have."""
 
-    layout: Layout
-    seen: Observation
-    nodes: list[Node]
-    machines: Mapping[str, Machine]
-    distribution: Distribution
-    made_by_us: bool
+    scene: Scene
+
+    @property
+    def _planes(self) -> list[Node]:
+        return [node for node in self.scene.nodes if node.is_control_plane]
+
+    @functools.cached_property
+    def _awaiting_settings(self) -> set[str]:
+        return (
+            {node.name for node in with_old_settings(self.scene)}
+            if self.scene.seen.etcd and not self._founders
+            else set()
+        )
+
+    @property
+    def _founders(self) -> list[Node]:
+        """All of a new cluster's control planes; or the one that a restore begins with."""
+        return self._planes[:1] if self.scene.intent.restore else self._planes * (not self.scene.record.established)
 
     def steps(self) -> Steps:
-        on_hosts = [step for node in self.nodes for step in self._host_steps(node)]
+        nodes, founders = self.scene.nodes, self._founders
+        on_hosts = [*(step for node in nodes for step in self._host_steps(node)), *self._founding(founders)]
         yield from on_hosts
         # With no view of the API, the control planes have to be mended before anything is asked of it.
-        control_planes = {node.name for node in self.nodes if node.is_control_plane}
-        api_up = tuple(step.id for step in on_hosts if step.node in control_planes and self.seen.api is None)
-        in_cluster = [
-            *self._parts(),
-            *(step for node in self.nodes for step in self._cluster_steps(node)),
-            *self._dns(),
-        ]
-        founders = tuple(f"found:{name}" for name in sorted(control_planes))
-        for step in in_cluster:
-            yield replace(step, needs=(*step.needs, *founders), after=(*step.after, *api_up))
+        mending = (name for node in self._planes for name in _prepared(node.name))
+        after = tuple(mending) if self.scene.seen.api is None else ()
+        found = tuple(f"found:{node.name}" for node in founders)
+        joins = self._joins([node for node in nodes if node not in founders])
+        for step in (*self._parts(), *joins, *(step for node in nodes for step in self._settling(node)), *self._dns()):
+            yield replace(step, needs=(*step.needs, *found), after=(*step.after, *after))
 
     def _host_steps(self, node: Node) -> Steps:
-        name, machine, release = node.name, self.machines[node.name], self.layout.record.release
+        scene, machine, release = self.scene, self.scene.machines[node.name], self.scene.record.release
         title = f"install Kubernetes {release.kubernetes} and containerd {release.containerd}"
-        yield from self._components("install", node, components.software(self.layout, node, machine), title)
+        yield from self._components("install", node, components.software(scene.layout, node, machine), title)
         yield from self._components(
-            "configure", node, components.services(self.layout, node, machine, self.distribution)
+            "configure", node, components.services(scene.layout, node, machine, scene.distribution)
         )
-        if node.is_control_plane and self._must_found(node):
-            reason = "the cluster has not formed yet"
-            yield Step(
-                id=f"rehearse:{name}",
-                node=name,
-                title="check the settings and fetch the images",
-                reason=reason,
-                action=self._on_host(node, self.distribution.rehearse(self.layout, node), timeout=1800),
-                needs=_prepared(name),
-            )
-            # etcd answers only once a majority runs, so none starts before all can.
-            yield Step(
-                id=f"found:{name}",
-                node=name,
-                title="start the control plane",
-                reason=reason,
-                action=self._on_host(node, self.distribution.found(self.layout, node), joins=True),
-                needs=tuple(
-                    step
-                    for peer in self.layout.record.control_planes
-                    for step in (*_prepared(peer), f"rehearse:{peer}")
-                ),
-            )
-
-    def _must_found(self, node: Node) -> bool:
-        facts = self.seen.facts.get(node.name)
-        is_current = facts is not None and facts.joined == self.distribution.membership(self.layout, node)
-        return not self.layout.record.established and not is_current
 
     def _components(self, kind: str, node: Node, wanted: list[Component], title: str = "") -> Steps:
-        facts = self.seen.facts.get(node.name)
-        faults = components.faults(wanted, facts)
+        scene, facts = self.scene, self.scene.seen.facts.get(node.name)
+        faults, is_member = components.faults(wanted, facts), scene.record.nodes[node.name].joined
+        if is_member:
+            # What would restart a member, or change its version, waits for its turn in a later stage.
+            broken = [name for name, (_, state) in facts.components.items() if state != "working"] if facts else []
+            later = [x.name for x in wanted if kind == "install" or (x.disrupts and x.name not in broken)]
+            waits = [name for name in later if facts is None or faults.get(name) == components.NEW_SETTINGS]
+            faults = {name: fault for name, fault in faults.items() if name not in waits}
+        else:
+            # A wipe earlier in the plan takes these away. One that is still there is left alone on the host.
+            faults |= {x.name: "is missing" for x in wanted if x.disrupts and x.name not in faults}
         if not faults:
             return
         reason = "; ".join(f"{name} {fault}" for name, fault in faults.items())
-        if set(faults.values()) == {"is missing"} and len(faults) == len(wanted):
-            is_stopped = facts is None and self.seen.inventory.find("machine", node.name)
-            reason = "they could not be checked while it was stopped" if is_stopped else "it is a new node"
-        needed = [component for component in wanted if component.name in faults]
-        waits = 2 * self.layout.spec.kubernetes.install.package_wait
-        yield Step(
-            id=f"{kind}:{node.name}",
-            node=node.name,
-            title=title if "programs" in faults else f"set up {', '.join(faults)}",
-            reason=reason,
-            action=self._on_host(node, apply_components(needed), timeout=1800 + waits if kind == "install" else 600),
-            needs=tuple(
-                step for step in _prepared(node.name) if step not in (f"{kind}:{node.name}", f"configure:{node.name}")
-            ),
+        if set(faults.values()) == {"is missing"}:
+            reason = "they could not be checked while it was stopped" if is_member and not facts else "it is to join"
+        batch = apply_components([component for component in wanted if component.name in faults])
+        timeout = 1800 + 2 * scene.layout.spec.kubernetes.install.package_wait
+        earlier = _prepared(node.name)[: 1 if kind == "install" else 2]
+        title = title if "kubernetes" in faults else f"set up {', '.join(faults)}"
+        yield _step(kind, node, title, reason, scene.on_host(node.name, batch, timeout=timeout), *earlier)
+
+    def _rehearsal(self, node: Node, reason: str) -> Step[Workspace]:
+        action = self.scene.on_host(node.name, self.scene.distribution.rehearse(self.scene.layout, node), timeout=1800)
+        return _step("rehearse", node, "check the settings and fetch the images", reason, action, *_prepared(node.name))
+
+    def _founding(self, founders: list[Node]) -> Steps:
+        scene, backup = self.scene, self.scene.intent.restore
+        reason = f"it restores {backup.path.stem}" if backup else "the cluster has not formed yet"
+        # etcd answers only once a majority runs, so none starts before all can.
+        all_can = [
+            x for peer in founders for x in (*_prepared(peer.name), f"rehearse:{peer.name}", f"send:{peer.name}")
+        ]
+        for node in founders:
+            if scene.record.nodes[node.name].membership == scene.distribution.membership(scene.layout, node):
+                continue
+            yield self._rehearsal(node, reason)
+            if backup:
+                send = backups.SendSnapshot(scene.target(node.name), backup)
+                yield _step("send", node, "receive the snapshot", reason, send, *_prepared(node.name))
+            batch = scene.distribution.found(scene.layout, node, snapshot=backups.ON_HOST if backup else None)
+            yield _step(
+                "found",
+                node,
+                "start the control plane",
+                reason,
+                scene.on_host(node.name, batch, scene.joining(node)),
+                *all_can,
+            )
+
+    def _all_parts(self) -> list[Part]:
+        """They are written in the name of a control plane that is registered by then, though it may be leaving."""
+        scene, name = self.scene, self.scene.through()[0].name
+        node = next((node for node in self._planes if node.name == name), None) or from_record(
+            name, scene.record.nodes[name]
         )
+        return list(scene.distribution.parts(scene.layout, node))
 
     def _parts(self) -> Steps:
-        api, established = self.seen.api, self.layout.record.established
-        for part in self.distribution.parts(self.layout):
-            if established and (api is None or part.objects <= api.objects):
-                continue
+        scene, api, record = self.scene, self.scene.seen.api, self.scene.record
+        for part in self._all_parts():
+            is_missing = bool(self._founders) or bool(api and not part.objects <= api.objects)
             is_first = part.name == "settings"
-            # DNS waits for the nodes, so that its two pods are spread over them.
-            nodes = tuple(f"ready:{node.name}" for node in self.nodes) if part.name == "dns" else ()
+            # A joining control plane takes the names for its certificate from the published settings.
+            has_newcomer = is_first and not all(record.nodes[node.name].joined for node in self._planes)
+            is_behind = is_first and api and api.version != record.release.kubernetes
+            if not (is_missing or has_newcomer or is_behind) and record.published.get(part.name) == part.settings:
+                continue
+            note = Note(published={part.name: part.settings}, cluster={"established": True} if is_first else {})
             yield Step(
                 id=f"part:{part.name}",
                 title=part.title,
-                reason="it is missing",
-                action=OnCluster(self._through(), part.batch, establishes=is_first),
-                needs=("record",) if is_first else ("part:settings",),
-                after=nodes,
+                reason="it is missing" if is_missing else "its settings changed",
+                action=OnCluster(scene.through(), part.batch, note, Note(published={part.name: "pending"})),
+                needs=() if is_first else ("part:settings",),
+                # DNS waits for the nodes, so that its two pods are spread over them.
+                after=tuple(f"ready:{node.name}" for node in scene.nodes) if part.name == "dns" else (),
             )
 
-    def _cluster_steps(self, node: Node) -> Steps:
-        name, record, api = node.name, self.layout.record, self.seen.api
-        registered = api.nodes.get(name) if api else None
-        if not node.is_control_plane and not record.nodes[name].joined:
-            if registered:
-                yield Step(
-                    id=f"clear:{name}",
-                    node=name,
-                    title="remove its old entry from the cluster",
-                    reason="the machine is new or was reinstalled",
-                    destroys=f"the Node object {name}, and with it the record of its pods",
-                    action=OnCluster(self._through(), Batch(sh("kube", "delete", "node", name, "--ignore-not-found"))),
-                    needs=_prepared(name),
-                )
-            registered = None
-            yield Step(
-                id=f"join:{name}",
-                node=name,
-                title="join the cluster",
-                reason="it is not a member",
-                action=self._on_host(node, self.distribution.join(self.layout, node), joins=True),
-                needs=(*_prepared(name), f"clear:{name}", "part:settings"),
+    def _joins(self, nodes: list[Node]) -> Steps:
+        scene, api = self.scene, self.scene.seen.api
+        members = [node for node in self._planes if scene.record.nodes[node.name].joined or node not in nodes]
+        # etcd takes one new member at a time, and only while all the others are well.
+        turn = [f"ready:{node.name}" for node in members]
+        # Every proxy knows a control plane before it joins, so that none depends on the old ones alone.
+        routed = ("balancer", *(f"configure:{node.name}" for node in scene.nodes))
+        if scene.intent.restore:
+            strangers = f"{ID_LABEL}={scene.record.id},{NODE_LABEL} notin ({','.join(scene.record.nodes)})"
+            action: Action[Workspace] = OnCluster(
+                scene.through(), Batch(sh("kube", "delete", "nodes", "-l", strangers))
             )
-        elif api and registered is None and record.established:
-            yield Step(
-                id=f"join:{name}",
-                node=name,
-                title="restart the kubelet, so that it registers again",
-                reason="its Node object was deleted",
-                action=self._on_host(node, Batch("start_unit kubelet")),
-                needs=_prepared(name),
-            )
-        joined = (*_prepared(name), f"join:{name}", "part:settings")
-        marks = Marks(node.labels | owner_labels(record, name), node.annotations, node.taints)
-        patch = marks.patch(registered) if registered else None
+            title, reason = "remove nodes that have left since the backup", "the snapshot may have them"
+            yield Step(id="unlist", title=title, reason=reason, action=action, needs=("part:settings",))
+        for node in nodes:
+            name, needs = node.name, [*_prepared(node.name), "part:settings"]
+            if scene.record.nodes[name].joined:
+                if scene.intent.restore or (api and name not in api.nodes):
+                    action = scene.on_host(name, Batch("start_unit kubelet"))
+                    yield _step("register", node, "restart the kubelet", "it has to register again", action, *needs)
+                continue
+            if scene.intent.restore:
+                clear = OnCluster(scene.through(), deleting_node(name))
+                yield _step("unlist", node, "remove its old entry", "the snapshot may have one", clear, "part:settings")
+            if node.is_control_plane:
+                yield self._rehearsal(node, "it is not a member")
+                needs, turn = [*needs, f"rehearse:{name}", *turn], [f"join:{name}"]
+            title = "join etcd as a learner, then the control plane" if node.is_control_plane else "join the cluster"
+            action = scene.on_host(name, scene.distribution.join(scene.layout, node), scene.joining(node))
+            step = _step("join", node, title, "it is not a member", action, *needs, f"unlist:{name}")
+            yield replace(step, after=routed * node.is_control_plane)
+
+    def _settling(self, node: Node) -> Steps:
+        scene, name, api = self.scene, node.name, self.scene.seen.api
+        registered = api.nodes.get(name) if api and scene.record.nodes[name].joined else None
+        joined = (*_prepared(name), f"join:{name}", f"register:{name}", "part:settings")
+        mark = scene.marks(node)
+        patch = mark.marks.patch(registered) if registered else None
         if patch or not registered:
-            yield Step(
-                id=f"mark:{name}",
-                node=name,
-                title="set labels, annotations and taints",
-                reason=describe(patch) if patch else "they follow the file",
-                action=MarkNode(self._through(), name, marks),
-                needs=joined,
-            )
-        facts = self.seen.facts.get(name)
+            reason = describe(patch) if patch else "they follow the file"
+            yield _step("mark", node, "set labels, annotations and taints", reason, mark, *joined)
+        facts = scene.seen.facts.get(name)
         is_disturbed = facts is None or any(state != "working" for _, state in facts.components.values())
-        is_unwell = facts and node.is_control_plane and self.distribution.api_complaint(facts.sections)
+        is_unwell = facts and node.is_control_plane and scene.distribution.api_complaint(facts.sections)
+        # Its new settings may be the cure, so it is not waited for until it has them.
+        if facts and name in self._awaiting_settings:
+            return
         if (complaint := not_ready(registered)) or is_disturbed or is_unwell:
-            # A control plane is asked about itself, which proves its own API server too.
-            through = (self._target(node),) if node.is_control_plane else self._through()
-            yield Step(
-                id=f"ready:{name}",
-                node=name,
-                title="wait until it is ready",
-                reason=complaint if registered and complaint else "it has to take pods",
-                action=OnCluster(through, Batch(self.distribution.wait_for_node(self.layout, node))),
-                needs=(*joined, "part:kube-proxy", "part:flannel"),
-            )
+            reason = complaint if registered and complaint else "it has to take pods"
+            needs = (*joined, "part:kube-proxy", "part:flannel")
+            yield _step("ready", node, "wait until it is ready", reason, scene.ready(node), *needs)
 
     def _dns(self) -> Steps:
-        has_dns = any(part.name == "dns" for part in self.distribution.parts(self.layout))
-        if has_dns and not (self.seen.api and self.seen.api.dns_replicas):
+        scene = self.scene
+        if self._awaiting_settings:
+            return
+        if not (scene.seen.api and scene.seen.api.dns_replicas) and any(x.name == "dns" for x in self._all_parts()):
             yield Step(
                 id="dns-ready",
                 title="wait until cluster DNS answers",
                 reason="workloads need it",
-                action=OnCluster(self._through(), Batch(self.distribution.wait_for_dns())),
+                action=OnCluster(scene.through(), Batch(scene.distribution.wait_for_dns())),
                 needs=("part:dns", "part:kube-proxy", "part:flannel"),
+                after=tuple(f"mark:{node.name}" for node in scene.nodes),
             )
-
-    def _target(self, node: Node) -> Target:
-        return Target(node.name, self.layout.record.nodes[node.name].address, node.ssh, self.made_by_us)
-
-    def _through(self) -> tuple[Target, ...]:
-        """The control planes, those whose API server is ready first."""
-
-        def is_doubtful(node: Node) -> bool:
-            facts = self.seen.facts.get(node.name)
-            return facts is None or self.distribution.api_complaint(facts.sections) is not None
-
-        return tuple(map(self._target, sorted((node for node in self.nodes if node.is_control_plane), key=is_doubtful)))
-
-    def _on_host(self, node: Node, batch: Batch, *, timeout: float = 600, joins: bool = False) -> OnHost:
-        record = self.layout.record
-        return OnHost(self._target(node), Owner(record.id, record.name, node.name), batch, timeout, joins)
-
-
-def _prepared(node: str) -> tuple[str, ...]:
-    return ("record", machine_step(node), f"install:{node}", f"configure:{node}")

@@ -1,18 +1,20 @@
 """Looks at the provider, the hosts and the cluster. It changes none of them."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kubewright.cluster.workspace import Workspace, provider_for
-from kubewright.distros.base import ApiView
-from kubewright.errors import KubewrightError
+from kubewright.distros.base import ApiView, EtcdMember
+from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts import facts
 from kubewright.hosts.batch import sh
 from kubewright.hosts.facts import Facts
+from kubewright.hosts.session import UnreachableError
 from kubewright.hosts.ssh import Target, real_host
 from kubewright.providers.base import Inventory, Provider
-from kubewright.spec.model import ClusterSpec
+from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import nodes_of, provider_of
 from kubewright.store.records import ClusterRecord
 
@@ -27,7 +29,15 @@ class Observation:
     unseen: dict[str, KubewrightError] = field(default_factory=dict)  # Hosts that did not answer, and why.
     real_hosts: dict[str, str] = field(default_factory=dict)  # SSH addresses, with aliases resolved.
     api: ApiView | None = None  # None when no API server answered, which is not the same as an empty cluster.
+    etcd: tuple[EtcdMember, ...] | None = None  # None when no member that has a majority answered.
+    etcd_through: str | None = None  # The control plane that told of them.
+    logins: dict[str, Ssh] = field(default_factory=dict)  # The settings that got in.
     new_host_keys: dict[str, str] = field(default_factory=dict)
+
+
+def login_of(ssh: Ssh) -> tuple[object, ...]:
+    """The settings that the host itself has to agree with."""
+    return ssh.port, ssh.user, ssh.private_key
 
 
 def provider_in_use(spec: ClusterSpec | None, record: ClusterRecord | None) -> Provider:
@@ -62,8 +72,24 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
     seen, unseen = await _gather(workspace, targets, script, booting, wait_for_batches=wait_for_batches)
-    members = (item for item in seen.values() if record and item.owner and item.owner.cluster_id == record.id)
-    views = (workspace.distribution.read_api(item.sections) for item in members)
+    # Where the file names a new way in that is not open yet, the last one that worked still is.
+    recorded = record.nodes if record else {}
+    earlier = {
+        name: replace(targets[name], ssh=node.ssh)
+        for name, node in recorded.items()
+        if isinstance(unseen.get(name), UnreachableError) and login_of(node.ssh) != login_of(targets[name].ssh)
+    }
+    for name, target in earlier.items():
+        with contextlib.suppress(InputError):  # The old key may be gone. The first failure is the one to report.
+            await connections.unlock_keys(target)
+            continue
+        earlier[name] = targets[name]
+    found, _ = await _gather(workspace, earlier, script, (), wait_for_batches=wait_for_batches)
+    seen, unseen = seen | found, {name: error for name, error in unseen.items() if name not in found}
+    members = {name: x for name, x in seen.items() if record and x.owner and x.owner.cluster_id == record.id}
+    views = (workspace.distribution.read_api(item.sections) for item in members.values())
+    lists = ((name, workspace.distribution.read_etcd(item.sections)) for name, item in members.items())
+    etcd_through, etcd = next((pair for pair in lists if pair[1]), (None, None))
     return Observation(
         record=record,
         inventory=inventory,
@@ -71,6 +97,9 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
         unseen=unseen,
         real_hosts={name: real_host(target) for name, target in targets.items()},
         api=next(filter(None, views), None),
+        etcd=etcd,
+        etcd_through=etcd_through,
+        logins={name: (earlier if name in found else targets)[name].ssh for name in seen},
         new_host_keys=dict(connections.host_keys.met),
     )
 

@@ -17,6 +17,7 @@ class Plan:
     node_addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
     new_host_keys: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    needs_allow: dict[str, str] = field(default_factory=dict)  # What it does that needs an `--allow`, by kind.
     # Nodes that no step can mend, such as one that does not answer. The others are still served, and the run fails.
     problems: tuple[KubewrightError, ...] = ()
 

@@ -1,77 +1,149 @@
 """From the file and what was observed to steps. A pure function: the safety rules live here and in `guards`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from kubewright.cluster import guards
 from kubewright.cluster.actions import ReachApi, SaveRecord
 from kubewright.cluster.allocation import allocate
 from kubewright.cluster.components import Machine
+from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
-from kubewright.cluster.node_steps import NodeSteps
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
+from kubewright.cluster.quorum import majority
+from kubewright.cluster.restoring import restoring
+from kubewright.cluster.rolling_steps import changing_logins, with_old_settings
+from kubewright.cluster.roster import Roster, roster_of
+from kubewright.cluster.scene import Scene, Stage
+from kubewright.cluster.stages import changing, converging
 from kubewright.cluster.supplies import Supplies
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
-from kubewright.engine.steps import Step, linked
+from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
 from kubewright.providers.base import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import nodes_of
+from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord
 
 
 def make_plan(
-    spec: ClusterSpec, seen: Observation, supplies: Supplies, provider: Provider, distribution: Distribution
+    spec: ClusterSpec,
+    seen: Observation,
+    supplies: Supplies,
+    provider: Provider,
+    distribution: Distribution,
+    intent: Intent,
 ) -> Plan:
     stored = seen.record
     seen = guards.without_unbuilt_record(seen, provider)
-    if refusals := list(guards.refusals(spec, seen, supplies, provider, distribution)):
-        raise combined(f"Nothing was changed in {spec.name}.", refusals)
-    record = allocate(spec, seen, supplies, provider)
-    problems = _beyond_repair(record, seen, provider)
-    nodes = [node for node in nodes_of(spec) if node.name not in problems]
-    if not any(node.is_control_plane for node in nodes):
-        raise RefusedError(
-            f"No control plane of {spec.name} answers, and kubewright never starts a second cluster in its place.",
-            cause=combined("", list(problems.values())).cause,
-            fix="Bring one back. If they are gone for good, destroy the cluster and apply again.",
-        )
-    layout = Layout(spec, record, provider.traits, supplies.secrets)
-    machines = {
-        node.name: Machine.of(seen.facts.get(node.name), record.nodes[node.name].node_addresses[0]) for node in nodes
-    }
-    public_keys = {name: key for name, key in supplies.public_keys.items() if name in machines}
-    steps: list[Step[Workspace]] = []
+    _refuse(spec, guards.changed_settings(spec, seen.record))
+    roster = roster_of(spec, seen, intent, made_by_us=provider.makes_machines)
+    _refuse(spec, guards.refusals(spec, roster, seen, supplies, provider, distribution))
+    record = allocate(spec, roster, seen, supplies, provider)
+    # Failing to see a node is not its absence: it gets no step at all.
+    remade = record.control_planes if intent.restore and provider.makes_machines else {}
+    nodes = [node for node in roster.staying if node.name not in seen.unseen or node.name in remade]
+    scene = Scene(
+        layout=Layout(spec, record, provider.traits, supplies.secrets),
+        seen=seen,
+        nodes=nodes,
+        machines={x.name: Machine.of(seen.facts.get(x.name), record.nodes[x.name].node_addresses[0]) for x in nodes},
+        provider=provider,
+        distribution=distribution,
+        intent=intent,
+    )
+    stages, postponed = _stages(scene, roster, supplies)
     if record != stored:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
-        steps.append(Step(id="record", title="record the cluster in the store", reason=reason, action=action))
-    steps += provider.plan(record, seen.inventory, public_keys, after="record")
-    steps += NodeSteps(layout, seen, nodes, machines, distribution, provider.makes_machines).steps()
-    if any(step.id in ("balancer", "part:settings") for step in steps):
-        steps.append(_reach(record, supplies, [step.id for step in steps]))
+        stages.insert(0, (Step(id="record", title="record the cluster in the store", reason=reason, action=action),))
+    steps = in_stages(stages)
+    if not record.established or (stored and stored.api_address != record.api_address):
+        steps += (_reach(record, supplies, [step.id for step in steps]),)
+    served = {step.node for step in steps}
+    problems = [_with_remedy(name, error) for name, error in seen.unseen.items() if name not in served]
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
-        kubernetes=record.release.kubernetes,
+        kubernetes=(record.release, *supplies.hops)[-1].kubernetes,
         node_addresses={name: node.node_addresses for name, node in record.nodes.items()},
         new_host_keys=seen.new_host_keys,
-        warnings=tuple(_warnings(seen)),
-        problems=tuple(problems.values()),
+        warnings=(*_warnings(seen), *_stale(seen.unseen.keys() - served, steps)),
+        needs_allow=_needs_allow(scene, roster),
+        problems=(*problems, *postponed),
     )
 
 
-def _beyond_repair(record: ClusterRecord, seen: Observation, provider: Provider) -> dict[str, KubewrightError]:
-    """Failing to see a node is not its absence: it gets no step at all."""
-    problems = dict(seen.unseen)
-    for name, node in record.control_planes.items():
-        is_gone = provider.makes_machines and not seen.inventory.find("machine", name)
-        is_blank = name in seen.facts and not seen.facts[name].joined
-        if (record.established or node.joined) and (is_gone or is_blank):
-            what = f"The control plane {name} {'is gone' if is_gone else 'has lost its data'}."
-            problems[name] = KubewrightError(what, fix="This release cannot replace a control plane.")
-    return problems
+def _refuse(spec: ClusterSpec, refusals: Iterable[KubewrightError]) -> None:
+    if errors := list(refusals):
+        raise combined(f"Nothing was changed in {spec.name}.", errors)
+
+
+def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stage], list[KubewrightError]]:
+    """And why the run will leave something undone."""
+    seen, record, keys = scene.seen, scene.record, supplies.public_keys
+    if scene.intent.restore:
+        return restoring(scene, roster, scene.intent.restore, keys), []
+    if not record.established:
+        _require_founders(scene)
+        return [converging(scene, keys)], []
+    if seen.api and seen.etcd:
+        return changing(scene, roster, seen.etcd, keys, supplies.hops), []
+    # With no member list, nothing may join or leave. What is there is mended, which may bring the cluster back.
+    members = [node for node in scene.nodes if record.nodes[node.name].membership]
+    # A control plane that is to leave still counts until it has.
+    stopped = [
+        x.name for x in roster.leaving if x.is_control_plane and x.name not in {*roster.gone, *seen.unseen, *seen.facts}
+    ]
+    _require_majority(scene, members, stopped)
+    mending = replace(scene, nodes=members)
+    is_all = len(members) == len(scene.nodes) and not (roster.leaving or roster.retiring or supplies.hops)
+    if is_all and not with_old_settings(mending) and not changing_logins(mending):
+        return [converging(mending, keys)], []
+    postponed = KubewrightError("The other changes wait until the cluster answers.", fix="Run apply again after this.")
+    return [converging(mending, keys, stopped)], [postponed]
+
+
+def _require_founders(scene: Scene) -> None:
+    for name, node in scene.record.control_planes.items():
+        if node.joined and not node.membership:
+            what = f"The control plane {name} has lost its data before the cluster was complete."
+            raise RefusedError(what, fix="Destroy the cluster and apply again.")
+
+
+def _require_majority(scene: Scene, members: list[Node], stopped: list[str]) -> None:
+    voters = [name for name, node in scene.record.control_planes.items() if node.joined]
+    left = {*stopped, *(node.name for node in members)} | {
+        name for name, facts in scene.seen.facts.items() if facts.joined
+    }
+    if len(left.intersection(voters)) < majority(len(voters)) or not any(node.is_control_plane for node in members):
+        lost = [f"- {scene.seen.unseen.get(name, f'{name} has lost its data.')}" for name in voters if name not in left]
+        raise RefusedError(
+            f"etcd of {scene.record.name} has no majority, and kubewright never starts a second cluster in its place.",
+            cause="\n".join(lost),
+            fix="Bring control planes back. If they are gone for good, run kubewright restore.",
+        )
+
+
+def _needs_allow(scene: Scene, roster: Roster) -> dict[str, str]:
+    needed = {}
+    if pools := sorted({node.pool for node in roster.leaving} - scene.layout.spec.pools.keys()):
+        needed["remove-pool"] = f"It removes the whole pool {', '.join(pools)}."
+    if scene.intent.restore and scene.seen.etcd:
+        needed["restore"] = "It restores over a cluster whose etcd works, and discards all written since the backup."
+    return {kind: why for kind, why in needed.items() if kind not in scene.intent.allow}
+
+
+def _with_remedy(name: str, error: KubewrightError) -> KubewrightError:
+    fix = f"{error.fix} If it is gone for good: kubewright forget {name}".strip()
+    return KubewrightError(error.what, cause=error.cause, fix=fix)
+
+
+def _stale(unserved: Collection[str], steps: Sequence[Step[Workspace]]) -> Iterator[str]:
+    if unserved and any(step.id.startswith(("join:", "unlist:", "reconfigure:")) for step in steps):
+        yield f"Left stale until they answer and apply runs again: {', '.join(sorted(unserved))}."
 
 
 def _reach(record: ClusterRecord, supplies: Supplies, earlier: list[str]) -> Step[Workspace]:
@@ -82,7 +154,7 @@ def _reach(record: ClusterRecord, supplies: Supplies, earlier: list[str]) -> Ste
         reason="the kubeconfig has to work from here",
         action=ReachApi(url, supplies.secrets),
         needs=("balancer", "part:settings"),
-        after=tuple(name for name in earlier if name.startswith("ready:")),
+        after=tuple(name for name in earlier if name.startswith(("ready:", "settled:"))),
     )
 
 

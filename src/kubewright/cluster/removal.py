@@ -1,7 +1,7 @@
 """Plans the end of a cluster. Only what provably belongs to it is touched."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kubewright.cluster.actions import OnHost
 from kubewright.cluster.guards import foreign_resources
@@ -34,8 +34,10 @@ def plan_removal(
     provider: Provider,
     distribution: Distribution,
     allow: Collection[str],
+    *,
+    protected: bool = False,
 ) -> Plan:
-    if refusals := list(_refusals(name, seen, allow)):
+    if refusals := list(_refusals(name, seen, allow, protected=protected)):
         raise combined(f"Nothing was removed from {name}.", refusals)
     steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
     clean = Batch(f"{script('clean.sh')}\n{sh('clean_host', *distribution.data_folders())}")
@@ -43,7 +45,7 @@ def plan_removal(
     for node, facts in () if provider.makes_machines else seen.facts.items():
         if facts.owner and facts.owner.cluster == name:
             destroys = "its pods, their local data, Kubernetes and containerd"
-            action = OnHost(targets[node], facts.owner, clean)
+            action = OnHost(replace(targets[node], ssh=seen.logins[node]), facts.owner, clean)
             steps.append(
                 Step(
                     id=f"clean:{node}",
@@ -71,8 +73,10 @@ def plan_removal(
     return Plan(cluster=name, steps=tuple(steps), warnings=tuple(warnings))
 
 
-def _refusals(name: str, seen: Observation, allow: Collection[str]) -> Iterator[KubewrightError]:
+def _refusals(name: str, seen: Observation, allow: Collection[str], *, protected: bool) -> Iterator[KubewrightError]:
     cluster_id = seen.record.id if seen.record else ""
+    if protected or (seen.record and seen.record.protected):
+        yield RefusedError(f"{name} is protected.", fix="Remove protect: true from the file, and run apply first.")
     if "lost-store" not in allow:
         yield from foreign_resources(seen, name, cluster_id)
         for node, facts in seen.facts.items():

@@ -7,8 +7,10 @@ from kubewright import files
 from kubewright.cluster.actions import OnCluster, OnHost
 from kubewright.cluster.allocation import families, pod_ranges
 from kubewright.cluster.components import Machine
+from kubewright.cluster.intent import Intent
 from kubewright.cluster.node_steps import NodeSteps
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.scene import Scene
 from kubewright.cluster.workspace import distribution_for, provider_for
 from kubewright.distros.base import Layout
 from kubewright.errors import RefusedError
@@ -31,7 +33,16 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
     layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets())
     machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
     texts: dict[str, str] = {}
-    for step in NodeSteps(layout, Observation(), nodes, machines, distribution, provider.makes_machines).steps():
+    scene = Scene(
+        layout=layout,
+        seen=Observation(),
+        nodes=nodes,
+        machines=machines,
+        provider=provider,
+        distribution=distribution,
+        intent=Intent(),
+    )
+    for step in NodeSteps(scene).steps():
         if isinstance(action := step.action, OnHost):
             host, script = action.target.name, action.batch.script
         elif isinstance(action, OnCluster):
@@ -60,7 +71,10 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
     if release.kubernetes.count(".") == 1:
         release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.<patch>"})
     checksums = {item.path: "<checksum>" for item in upstream.downloads(release, _UNKNOWN_MACHINE.architecture)}
-    ranges, balancer = pod_ranges(spec, {}), "<balancer address>" if provider.makes_machines else None
+    ranges, balancer = (
+        pod_ranges(spec, [node.name for node in nodes_of(spec)], {}),
+        "<balancer address>" if provider.makes_machines else None,
+    )
     nodes = {}
     for node in nodes_of(spec):
         own = tuple(_address(spec, node, family) for family in families(spec))

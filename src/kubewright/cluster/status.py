@@ -1,11 +1,13 @@
 """The health of each node, from one observation."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.marks import not_ready
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.quorum import ailing
 from kubewright.distros.base import Distribution
 from kubewright.providers.base import Provider
 from kubewright.spec.nodes import Node
@@ -31,6 +33,7 @@ class Status:
     api_url: str
     nodes: tuple[NodeStatus, ...]
     problems: tuple[str, ...]  # Of the cluster as a whole.
+    last_backup: datetime | None = None
 
     @property
     def healthy(self) -> bool:
@@ -56,6 +59,8 @@ def assess(
         problems.append("No control plane's API server answers.")
     elif "deployment/coredns" in seen.api.objects and not seen.api.dns_replicas:
         problems.append("Cluster DNS has no ready pod.")
+    if names := ailing(seen.etcd or ()):
+        problems.append(f"etcd is not whole. Not healthy: {', '.join(names)}.")
     balancers = [item for item in seen.inventory.resources if item.kind == "balancer" and item.running]
     if record.balancer and not balancers:
         problems.append("The API balancer does not run. apply starts it.")
@@ -71,7 +76,7 @@ def _health(
         machine = seen.inventory.find("machine", name) if provider.makes_machines else None
         if machine and machine.cluster_id == record.id:
             return "stopped", "Its machine is stopped. apply starts it."
-        return "missing", "Its machine is gone."
+        return "missing", "Its machine is gone. apply makes a new one."
     if not facts.joined or not facts.owner or facts.owner.cluster_id != record.id:
         return "not joined", "It is not a member of the cluster."
     if broken := [component for component, (_, state) in facts.components.items() if state == "stopped"]:

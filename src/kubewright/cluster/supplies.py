@@ -10,6 +10,7 @@ from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.spec.values import version_numbers
 from kubewright.store.disk import Store
 from kubewright.tools import upstream
 from kubewright.tools.upstream import Release
@@ -22,9 +23,11 @@ class Supplies:
     file: str
     cluster_id: str
     secrets: dict[str, str] = field(repr=False)
-    release: Release
+    release: Release  # What the cluster runs, or is made with.
+    wanted: Release  # What the file asks for. Its Kubernetes may lack its last number.
+    hops: tuple[Release, ...] = ()  # The way from one to the other, a minor release at a time.
     lookup_failure: KubewrightError | None = None  # Reported together with whatever is wrong with the hosts.
-    public_keys: dict[str, str] = field(default_factory=dict)  # For each machine that kubewright makes.
+    public_keys: dict[str, str] = field(default_factory=dict)  # By pool, where kubewright makes the machines.
 
 
 def wanted_release(spec: ClusterSpec, store: Store) -> Release:
@@ -35,29 +38,45 @@ def wanted_release(spec: ClusterSpec, store: Store) -> Release:
     return built_in or wanted.model_copy(update={"checksums": checksums})
 
 
+def versions_between(current: str, wanted: str) -> list[str]:
+    """Empty for a downgrade, which the planner refuses."""
+    if upstream.satisfies(current, wanted) or version_numbers(wanted) < version_numbers(current):
+        return []
+    return [*(f"1.{minor}" for minor in range(version_numbers(current)[1] + 1, version_numbers(wanted)[1])), wanted]
+
+
 async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str) -> Supplies:
     record, provider = seen.record, provider_for(provider_of(spec).type)
     secrets = stored_secrets(workspace.store) if record else workspace.distribution.new_secrets()
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()
     workspace.use_secrets(secrets)
-    release, failure, public_keys = wanted_release(spec, workspace.store), None, {}
-    if provider.makes_machines:
-        for node in nodes_of(spec):
-            offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
-            public_keys[node.name] = offer.public_key
-    if provider.traits.built_in is None and seen.facts:
-        architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES
-        try:
-            release = await upstream.complete(release, architectures, spec.kubernetes.install.mirror)
-        except KubewrightError as error:
-            failure = error
-    cluster_id = record.id if record else randomness.token_hex(8)
+    public_keys = {}
+    for node in nodes_of(spec) if provider.makes_machines else ():
+        offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
+        public_keys[node.pool] = offer.public_key
+    wanted, failure = wanted_release(spec, workspace.store), None
+    releases = [wanted]
+    if record and record.established:
+        # The cluster is ahead if a run died before noting an upgrade, and behind if it was restored to before one.
+        known = filter(None, [record.release.kubernetes, seen.api.version if seen.api else ""])
+        current = max(known, key=version_numbers)
+        versions = [current, *versions_between(current, wanted.kubernetes)]
+        base = record.release.model_copy(update={"checksums": wanted.checksums})
+        releases = [provider.built_in_release(x) or base.model_copy(update={"kubernetes": x}) for x in versions]
+    architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES
+    try:
+        for index, release in enumerate(releases if provider.traits.built_in is None and seen.facts else ()):
+            releases[index] = await upstream.complete(release, architectures, spec.kubernetes.install.mirror)
+    except KubewrightError as error:
+        failure = error
     return Supplies(
         file=file,
-        cluster_id=cluster_id,
+        cluster_id=record.id if record else randomness.token_hex(8),
         secrets=secrets,
-        release=release,
+        release=releases[0],
+        wanted=wanted,
+        hops=tuple(releases[1:]),
         lookup_failure=failure,
         public_keys=public_keys,
     )

@@ -19,6 +19,12 @@ class Layout:
     record: ClusterRecord
     traits: Traits
     secrets: Mapping[str, str] = field(repr=False)
+    unrouted: frozenset[str] = frozenset()  # Control planes that are about to leave. No proxy leads to them.
+
+    @property
+    def routed(self) -> ClusterRecord:
+        nodes = {name: node for name, node in self.record.nodes.items() if name not in self.unrouted}
+        return self.record.model_copy(update={"nodes": nodes})
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Part:
     title: str
     batch: Batch
     objects: frozenset[str]  # As `kind/name`. It is installed again when one is missing.
+    settings: str = ""  # A digest. It is installed again when that changes.
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,16 @@ class ApiView:
     nodes: dict[str, dict[str, Any]]
     objects: frozenset[str]
     dns_replicas: int
+    version: str = ""  # That of the cluster's published settings. Nodes lag behind it during an upgrade.
+
+
+@dataclass(frozen=True)
+class EtcdMember:
+    id: str
+    name: str  # Empty until it has started once.
+    address: str
+    healthy: bool
+    is_learner: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,24 +85,42 @@ class Distribution(Protocol):
 
     def components(self, layout: Layout, node: Node) -> Sequence[Component]: ...
 
+    def read_etcd(self, sections: Mapping[str, str]) -> tuple[EtcdMember, ...] | None:
+        """etcd's own member list, if this control plane's member is part of a majority."""
+
+    def etcd_facts_script(self) -> str: ...
+
+    def remove_member(self, member: EtcdMember, successor: EtcdMember) -> str:
+        """Runs on the successor, which first takes over if the member leads."""
+
+    def snapshot_command(self) -> str:
+        """Writes a gzipped snapshot of etcd to standard output."""
+
     def membership(self, layout: Layout, node: Node) -> str:
-        """The digest that `found` and `join` leave on the host."""
+        """The version, a space, and a digest of the settings. Each batch below leaves it on the host."""
 
     def rehearse(self, layout: Layout, node: Node) -> Batch:
         """All that can fail before a control plane starts."""
 
-    def found(self, layout: Layout, node: Node) -> Batch:
-        """Start one of the first control planes. They all run this together."""
+    def found(self, layout: Layout, node: Node, *, snapshot: str | None = None) -> Batch:
+        """Start one of the first control planes, all together; or the only one, from a snapshot on the host."""
 
     def join(self, layout: Layout, node: Node) -> Batch: ...
 
-    def parts(self, layout: Layout) -> Sequence[Part]:
-        """`settings` comes first, and lets nodes join. `dns` comes last."""
+    def reconfigure(self, layout: Layout, node: Node) -> Batch: ...
+
+    def fetch_images(self, layout: Layout, node: Node) -> Batch: ...
+
+    def upgrade(self, layout: Layout, node: Node, *, is_first: bool, then: Batch) -> Batch:
+        """From the staged programs. `then` runs once they are in place."""
+
+    def parts(self, layout: Layout, node: Node) -> Sequence[Part]:
+        """`settings` comes first, and lets nodes join. `dns` comes last. `node` is any control plane."""
 
     def api_script(self, body: str) -> str:
         """Wrap commands that call `kube`, which is kubectl as the administrator."""
 
-    def wait_for_node(self, layout: Layout, node: Node) -> str: ...
+    def wait_for_node(self, layout: Layout, node: Node, *, upgraded: bool = False) -> str: ...
 
     def wait_for_dns(self) -> str: ...
 

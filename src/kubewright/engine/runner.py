@@ -29,9 +29,14 @@ Listener = Callable[[Event], None]
 
 
 async def run_steps(
-    steps: Sequence[Step[Context]], context: Context, listener: Listener, *, at_once: int = 100
+    steps: Sequence[Step[Context]],
+    context: Context,
+    listener: Listener,
+    *,
+    at_once: int = 100,
+    stop: asyncio.Event | None = None,
 ) -> list[Event]:
-    """Returns how each step ended, in the steps' order."""
+    """Returns how each step ended, in the steps' order. Once `stop` is set, running steps end and no other starts."""
     check_graph(steps)
     slots = asyncio.Semaphore(at_once)
     tasks: dict[str, asyncio.Task[Event]] = {}
@@ -52,6 +57,8 @@ async def run_steps(
             if tasks[link].result().state != "done":
                 return emit(Event(step, "skipped", text=f"needs {link}"))
         async with slots:
+            if stop and stop.is_set():
+                return emit(Event(step, "skipped", text="the run was interrupted"))
             return await _run(step, context, emit)
 
     async with asyncio.TaskGroup() as group:

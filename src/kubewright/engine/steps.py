@@ -42,6 +42,21 @@ def linked(steps: Iterable[Step[Context]]) -> tuple[Step[Context], ...]:
     )
 
 
+def in_stages(stages: Iterable[Iterable[Step[Context]]]) -> tuple[Step[Context], ...]:
+    """No step of a stage starts until every step of the stages before it has succeeded."""
+    ordered: list[Step[Context]] = []
+    last: tuple[str, ...] = ()
+    for stage in filter(None, map(linked, stages)):
+        ordered += (step if step.needs else replace(step, needs=last) for step in stage)
+        needed = {link for step in stage for link in step.needs}
+        last = tuple(step.id for step in stage if step.id not in needed)
+    return tuple(ordered)
+
+
+def in_turn(steps: Iterable[Step[Context]]) -> tuple[Step[Context], ...]:
+    return in_stages([step] for step in steps)
+
+
 def check_graph(steps: Sequence[Step[Context]]) -> None:
     graph = {step.id: (*step.needs, *step.after) for step in steps}
     if len(graph) != len(steps):

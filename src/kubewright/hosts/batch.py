@@ -50,6 +50,7 @@ class Component:
     files: tuple[File, ...]
     activate: str = field(default="", repr=False)
     check: str = "true"  # Succeeds while it works.
+    disrupts: bool = False  # New settings then reach members a few at a time.
 
     @property
     def all_files(self) -> tuple[File, ...]:

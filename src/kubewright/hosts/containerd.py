@@ -43,7 +43,7 @@ def service(version: str, settings: dict[str, Any], users_settings: dict[str, An
         refusal = sh("fail", f"containerd {version} has no setting {key}.", "Correct kubernetes.config.containerd.")
         commands.append(f'{sh("grep", "-qiE", pattern)} <<<"$known" || {refusal}')
     activate = "\n".join([*commands, "start_unit containerd"])
-    return Component("containerd", files, activate, "systemctl -q is-active containerd")
+    return Component("containerd", files, activate, "systemctl -q is-active containerd", disrupts=True)
 
 
 def _refuse_other_versions_plugins(version: str, settings: dict[str, Any]) -> None:

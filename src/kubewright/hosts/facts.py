@@ -53,7 +53,7 @@ class Facts:
     listening: dict[int, str] = field(default_factory=dict)  # The program, by port.
     occupants: tuple[str, ...] = ()  # Signs of another Kubernetes or container runtime.
     owner: Owner | None = None
-    joined: str = ""  # A digest of the settings with which it became a member.
+    joined: str = ""  # For a member: its Kubernetes version, and a digest of its settings.
     components: dict[str, tuple[str, str]] = field(default_factory=dict)  # Digest and state, by name.
     sections: dict[str, str] = field(default_factory=dict, repr=False)  # For those who asked for more.
 
@@ -70,9 +70,13 @@ async def gather(session: Session, more: str = "", *, wait_for_batch: bool) -> F
         raise KubewrightError(f"Cannot make sense of {session.name}'s answers.", cause=repr(error), fix=fix) from None
 
 
-def parse(output: str, asked_at: float, answered_at: float) -> Facts:
+def read_sections(output: str) -> dict[str, str]:
     parts = re.split(r"^@@(\w+)$", output, flags=re.MULTILINE)
-    sections = {name: text.strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return {name: text.strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def parse(output: str, asked_at: float, answered_at: float) -> Facts:
+    sections = read_sections(output)
     system_id, like, version, title = sections["os"].split("\n")
     clock = int(sections["clock"])
     return Facts(

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import functools
 import logging
+import shlex
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from importlib import resources
+from typing import BinaryIO
 
 import asyncssh
 
@@ -70,6 +72,28 @@ class Session:
         if status:
             raise self._failed(lines, status)
         return "\n".join(lines)
+
+    async def transfer(self, command: str, *, send: BinaryIO | None = None, into: BinaryIO | None = None) -> None:
+        """Moves bytes through a short command, as root. The command is visible on the host, so it holds no secret."""
+        line = f"{'' if self.user == 'root' else 'sudo -n '}bash -o pipefail -ec {shlex.quote(command)}"
+        try:
+            async with self._channels, asyncio.timeout(3600):
+                process: asyncssh.SSHClientProcess[bytes] = await self.connection.create_process(
+                    line, encoding=None, request_pty=False
+                )
+                while send and (data := send.read(1 << 18)):
+                    process.stdin.write(data)
+                    await process.stdin.drain()
+                process.stdin.write_eof()
+                while data := await process.stdout.read(1 << 18):
+                    if into:
+                        into.write(data)
+                complaints = (await process.stderr.read()).decode(errors="replace").splitlines()
+                await process.wait_closed()
+        except (asyncssh.Error, TimeoutError, BrokenPipeError, ConnectionError) as error:
+            raise self.broken([str(error)]) from None
+        if process.returncode != 0:
+            raise KubewrightError(f"{self.name}: a transfer failed.", cause=self._evidence(complaints))
 
     def broken(self, lines: list[str]) -> UnreachableError:
         fix = "Run the command again: it waits for whatever is still running there."

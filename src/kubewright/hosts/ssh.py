@@ -35,6 +35,12 @@ def real_host(target: Target) -> str:
     return _resolve(target).host
 
 
+def real_login(target: Target) -> tuple[int, str]:
+    """The port and the user, with `~/.ssh/config` taken into account."""
+    resolved = _resolve(target)
+    return resolved.port, resolved.username
+
+
 class _Client(asyncssh.SSHClient):
     def __init__(self, name: str, host_keys: HostKeys) -> None:
         self.name, self.host_keys = name, host_keys
@@ -98,6 +104,17 @@ class Connections:
                     self._failures[name] = error
                     raise
             return self._sessions[name]
+
+    async def switch(self, target: Target) -> Session:
+        """Logs in afresh and becomes root, and only then lets go of the connection that there is."""
+        if target.ssh.bastion:  # It may use the host's key, and then has to take the new one too.
+            (await self._connect(_bastion_of(target, target.ssh.bastion))).connection.close()
+        session = await self._connect(target)
+        await session.run("true", timeout=60)
+        if old := self._sessions.get(target.name):
+            old.connection.close()
+        self._sessions[target.name] = session
+        return session
 
     async def close(self) -> None:
         for session in reversed(self._sessions.values()):

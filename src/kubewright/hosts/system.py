@@ -1,8 +1,9 @@
 """Prepares a host's system: packages, downloaded programs and kernel settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from kubewright.hosts.batch import STATE, Component, File, sh, unit
+from kubewright.hosts.batch import STATE, Batch, Component, File, sh, unit
 from kubewright.hosts.session import script
 from kubewright.tools import upstream
 
@@ -26,16 +27,45 @@ def packages(family: str, wait_seconds: int, *, keepalived: bool) -> Component:
     return Component("packages", (), f"{script('install.sh')}\nwait_for_first_boot {wait_seconds}\n{install}", check)
 
 
-def programs(release: upstream.Release, architecture: str, mirror: str | None) -> Component:
-    downloads = [(item, release.checksums[item.path]) for item in upstream.downloads(release, architecture)]
-    listing = File(f"{STATE}/downloads", "".join(f"{checksum}  {item.path}\n" for item, checksum in downloads))
-    commands = [
-        sh("download", upstream.url(item.path, mirror), checksum, item.target, item.form)
-        for item, checksum in downloads
-    ]
-    targets = [item.target for item, _ in downloads if item.form == "program"]
-    check = "\n".join(sh("test", "-x", path) for path in (*targets, "/usr/local/bin/containerd", "/opt/cni/bin/bridge"))
-    return Component("programs", (listing,), "\n".join([script("install.sh"), *commands]), check)
+def staging_folder(version: str) -> str:
+    """Where a release's programs wait on a host until its turn to upgrade."""
+    return f"/var/lib/kubewright/{version}"
+
+
+def runtime(release: upstream.Release, architecture: str, mirror: str | None) -> Component:
+    items = [item for item in upstream.downloads(release, architecture) if not item.is_kubernetes]
+    programs = ("/usr/local/bin/containerd", "/usr/local/sbin/runc", "/opt/cni/bin/bridge")
+    return _downloaded("runtime", items, programs, release, mirror)
+
+
+def kubernetes(release: upstream.Release, architecture: str, mirror: str | None) -> Component:
+    items = [item for item in upstream.downloads(release, architecture) if item.is_kubernetes]
+    return _downloaded("kubernetes", items, [item.target for item in items], release, mirror)
+
+
+def stage(release: upstream.Release, architecture: str, mirror: str | None) -> Batch:
+    folder = staging_folder(release.kubernetes)
+    items = (item for item in upstream.downloads(release, architecture) if item.is_kubernetes)
+    staged = [replace(item, target=f"{folder}/{item.path.rpartition('/')[2]}") for item in items]
+    return Batch(_download_script(staged, release, mirror))
+
+
+def _downloaded(
+    name: str, items: list[upstream.Download], programs: Sequence[str], release: upstream.Release, mirror: str | None
+) -> Component:
+    listing = "".join(f"{release.checksums[item.path]}  {item.path}\n" for item in items)
+    check = "\n".join(sh("test", "-x", path) for path in programs)
+    return Component(
+        name, (File(f"{STATE}/downloads/{name}", listing),), _download_script(items, release, mirror), check
+    )
+
+
+def _download_script(items: list[upstream.Download], release: upstream.Release, mirror: str | None) -> str:
+    calls = (
+        sh("download", upstream.url(item.path, mirror), release.checksums[item.path], item.target, item.form)
+        for item in items
+    )
+    return "\n".join([script("install.sh"), *calls])
 
 
 def kernel(families: Sequence[int]) -> Component:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from kubewright.engine.steps import Step
+from kubewright.engine.steps import Action, Step
 from kubewright.hosts.traits import Traits
 from kubewright.spec.model import ClusterSpec
 from kubewright.store.records import ClusterRecord
@@ -32,7 +32,7 @@ class Resource:
     name: str
     cluster_id: str
     running: bool = True
-    version: str = ""  # A digest of the settings that it was made with.
+    version: str = ""  # A digest of the settings that it runs with.
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,24 @@ class Provider(Protocol):
     def built_in_release(self, version: str) -> Release | None:
         """What its machines come with, if they need no downloads."""
 
-    def place(self, spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement: ...
+    def place(
+        self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
+    ) -> Placement: ...
 
     def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]: ...
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], *, after: str
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
     ) -> Sequence[Step[object]]:
-        """Steps that have the machines of `public_keys` run, once the step `after` is done."""
+        """Steps that have the machines of `public_keys` run, and the balancer lead to the record's control planes."""
+
+    def retarget(self, record: ClusterRecord) -> Action[object] | None:
+        """Points a running balancer at the record's control planes."""
+
+    def delete(self, node: str, inventory: Inventory) -> Action[object] | None:
+        """Removes what there is of one machine."""
+
+    def deliver(self, node: str, release: Release) -> Action[object] | None:
+        """Brings a release to a machine that cannot download it."""
 
     def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]: ...

@@ -20,16 +20,27 @@ class StaticProvider:
     def built_in_release(self, version: str) -> Release | None:
         return None
 
-    def place(self, spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement:
+    def place(
+        self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
+    ) -> Placement:
         return Placement()
 
     def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:
         return ()
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], *, after: str
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
     ) -> Sequence[Step[object]]:
         return ()
+
+    def retarget(self, record: ClusterRecord) -> None:
+        return None
+
+    def delete(self, node: str, inventory: Inventory) -> None:
+        return None
+
+    def deliver(self, node: str, release: Release) -> None:
+        return None
 
     def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
         return ()

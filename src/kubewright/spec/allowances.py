@@ -5,7 +5,7 @@ from collections.abc import Collection
 from kubewright.errors import InputError
 from kubewright.spec.problems import quoted, suggest
 
-ALLOWANCES = ("host-key", "forget-host", "lost-store")
+ALLOWANCES = ("host-key", "forget-host", "lost-store", "remove-pool", "disruption", "restore")
 
 
 def checked_allowances(allow: Collection[str]) -> frozenset[str]:

@@ -83,6 +83,14 @@ def _settings_suit_provider(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault
                 yield Fault(path, f"The machines' network is too small for {needed - 4} nodes.", "Set a larger range.")
 
 
+def _pace_can_be_kept(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
+    for name, pool in spec.pools.items():
+        if pool.role == "control-plane" and pool.max_unavailable > 1:
+            yield Fault(("pools", name, "max_unavailable"), "Control planes change one by one.", "Remove it.")
+        if pool.hosts is not None and pool.max_surge:
+            yield Fault(("pools", name, "max_surge"), "kubewright cannot make a spare static host.", "Remove it.")
+
+
 def _size_is_in_doubt(pool: str, doubts: Doubts) -> bool:
     return any(doubts.about("pools", pool, *key) for key in (("count",), ("autoscale",), ("hosts", "*")))
 
@@ -235,6 +243,7 @@ def _versions_agree(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 _CHECKS = (
     _pools_have_providers,
     _settings_suit_provider,
+    _pace_can_be_kept,
     _control_planes_have_majority,
     _nodes_are_well_named,
     _annotations_fit,

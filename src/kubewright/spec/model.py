@@ -101,6 +101,7 @@ class Kubernetes(Section):
     version: values.KubernetesVersion = Field("1.34", description="`1.34` or `1.34.3`. Pinned at first use.")
     install: Install = Field(Install(), description="Versions and mirror for `static` hosts.")
     registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
+    drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
     config: PassThrough = Field({}, description="kubeadm's own settings by kind, and `containerd` beside them.")
 
 
@@ -161,7 +162,7 @@ class Host(Section):
 class Pool(Section):
     """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
 
-    unsupported = ("machine", "location", "image", "disk", "spot", "autoscale", "max_surge", "max_unavailable", "extra")
+    unsupported = ("machine", "location", "image", "disk", "spot", "autoscale", "extra")
     role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
     provider: values.Name | None = Field(None, description="Needed when the file has several.")
     count: values.Count | None = Field(None, description="On `local`: how many nodes. 1 unless set.")
@@ -170,6 +171,12 @@ class Pool(Section):
     labels: values.Labels = Field({}, description="`node-role.kubernetes.io/` labels work too.")
     annotations: values.Annotations = Field({}, description="Any text.")
     taints: values.Taints = Field((), description="`key=value:Effect` or `key:Effect`.")
+    max_surge: values.Count | None = Field(
+        None, description="On `local`: unless 0, `replace` makes the new machine before the old one goes."
+    )
+    max_unavailable: values.PositiveCount = Field(
+        1, description="How many workers are upgraded, restarted or drained at once. Control planes go one by one."
+    )
     ssh: Ssh = Field(Ssh(), description="Over the cluster's.")
     kubernetes: PoolKubernetes = Field(PoolKubernetes(), description="Over the cluster's.")
 
@@ -183,9 +190,10 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("balancers", "firewall", "dns", "store", "backups", "addons", "workloads", "protect")
+    unsupported = ("balancers", "firewall", "dns", "store", "backups", "addons", "workloads")
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
+    protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
     kubernetes: Kubernetes = Field(Kubernetes(), description="Distribution, version and their settings.")
     providers: dict[values.Name, Provider] = Field(description="Where machines come from, by a name of your choice.")
     network: Network = Field(Network(), description="Pod network and address ranges.")

@@ -239,6 +239,11 @@ Count = Annotated[
     PlainValidator(_whole_number("a count", 0, 5000)),
     _schema("number", "integer", "string", minimum=0, maximum=5000),
 ]
+PositiveCount = Annotated[
+    int,
+    PlainValidator(_whole_number("a number above zero", 1, 86400)),
+    _schema("number", "integer", "string", minimum=1, maximum=86400),
+]
 Seconds = Annotated[
     int,
     PlainValidator(_whole_number("a number of seconds", 0, 86400)),

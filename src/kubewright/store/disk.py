@@ -39,6 +39,11 @@ class Store:
     def folder(self) -> Path:
         return self.root / "clusters" / self.cluster
 
+    @property
+    def backups(self) -> Path:
+        """Apart from the cluster's folder, so that they outlive `destroy`."""
+        return self.root / "backups" / self.cluster
+
     def lock(self, command: str) -> AbstractContextManager[None]:
         self._make_private_root()
         return lock.hold(self.root / "locks" / self.cluster, self.cluster, command)

@@ -27,6 +27,8 @@ class NodeRecord(BaseModel):
     api_host: str | None = None  # Where the user's machine finds a control plane's API.
     pod_ranges: tuple[str, ...] = ()
     joined: bool = False
+    membership: str = ""  # The host's own note of its version and settings, for when it cannot be asked.
+    retiring: bool = False  # `replace` has begun on it, and any later run goes on.
 
     @field_serializer("ssh")
     def _only_what_was_set(self, ssh: Ssh) -> dict[str, Any]:
@@ -47,6 +49,8 @@ class ClusterRecord(Document):
     nodes: dict[str, NodeRecord]
     # Set once etcd has formed. From then on nothing may initialise a control plane.
     established: bool = False
+    protected: bool = False
+    published: dict[str, str] = {}  # A digest of each cluster-wide part's settings, as last installed.
 
     @property
     def control_planes(self) -> dict[str, NodeRecord]:

@@ -37,6 +37,10 @@ class Download:
     target: str
     form: Literal["program", "archive"]
 
+    @property
+    def is_kubernetes(self) -> bool:
+        return self.path.startswith("dl.k8s.io/")
+
 
 def url(path: str, mirror: str | None) -> str:
     return f"{mirror}/{path}" if mirror else f"https://{path}"

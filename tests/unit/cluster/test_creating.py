@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubewright.engine.steps import check_graph
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts.facts import Owner
 from kubewright.providers.base import Resource
@@ -20,11 +19,11 @@ documents = st.builds(local, st.sampled_from([1, 3]), work=st.integers(0, 2)) | 
 def test_f17_a_run_that_stops_anywhere_is_finished_by_the_next(document, stops, random):
     world = World(document)
     for stop in stops:
-        check_graph(world.apply(choose=random.choice, stop_after=stop).steps)
+        world.apply(choose=random.choice, stop_after=stop)
     world.apply(choose=random.choice)
     assert world.plan().steps == ()
     assert sorted(world.nodes) == sorted(world.record.nodes)
-    assert sorted(world.foundings) == sorted(world.record.control_planes)
+    assert sorted(world.ran("found")) == sorted(world.record.control_planes)
 
 
 def test_control_planes_start_together_and_only_once_all_can():

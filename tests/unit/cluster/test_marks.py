@@ -14,7 +14,7 @@ def node(labels, ours, taints=()):
 def test_only_labels_that_kubewright_set_are_removed():
     patch = Marks({"new": ""}, {}, ()).patch(node({"old": "1", "theirs": "1"}, {"labels": ["old"]}))
     assert patch["metadata"]["labels"] == {"old": None, "new": ""}
-    assert "spec" not in patch
+    assert patch["spec"] == {}
 
 
 def test_other_taints_stay_and_a_lost_update_is_ruled_out():

@@ -30,7 +30,7 @@ def test_stopped_machines_are_started_and_not_initialised():
         world.stop(name)
     kinds = {name.partition(":")[0] for name in ids(world.apply())}
     assert "machine" in kinds
-    assert not kinds & {"found", "join", "part", "clear"}
+    assert not kinds & {"found", "join", "part", "unlist"}
     assert world.plan().steps == ()
 
 
@@ -38,7 +38,7 @@ def test_a_deleted_worker_is_made_again():
     world = built(local(1, work=2))
     world.delete("c-work-1")
     plan = world.apply()
-    assert {"machine:c-work-1", "clear:c-work-1", "join:c-work-1"} <= ids(plan)
+    assert {"machine:c-work-1", "unlist:c-work-1", "join:c-work-1"} <= ids(plan)
     assert {step.node for step in plan.steps} == {None, "c-work-1"}
     assert world.plan().steps == ()
 

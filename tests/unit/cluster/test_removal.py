@@ -49,3 +49,12 @@ def test_without_its_store_a_cluster_is_removed_only_when_allowed(document):
     with pytest.raises(RefusedError, match="--allow lost-store"):
         removal(world)
     assert ids(removal(world, "lost-store")) & {"clean:cp1", "delete:c-control-1"}
+
+
+def test_protect_holds_until_an_apply_without_it():
+    world = built(local(1) | {"protect": True})
+    del world.document["protect"]
+    with pytest.raises(RefusedError, match="c is protected"):
+        removal(world)
+    world.apply()
+    assert "forget" in ids(removal(world))

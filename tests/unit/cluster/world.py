@@ -5,18 +5,24 @@ import re
 from dataclasses import dataclass, field, replace
 
 from kubewright.cluster import actions
+from kubewright.cluster.departure_actions import Drain, LeaveEtcd
+from kubewright.cluster.intent import Intent
+from kubewright.cluster.logins import ChangeLogin
+from kubewright.cluster.notes import Note
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planner import make_plan
-from kubewright.cluster.supplies import Supplies
-from kubewright.distros.base import ApiView
+from kubewright.cluster.supplies import Supplies, versions_between
+from kubewright.distros.base import ApiView, EtcdMember
 from kubewright.distros.kubeadm.distribution import Kubeadm
+from kubewright.engine.steps import check_graph
+from kubewright.hosts.batch import digest
 from kubewright.hosts.facts import Facts, Link, System
 from kubewright.hosts.session import UnreachableError
 from kubewright.providers.base import Inventory, Resource
 from kubewright.providers.local import actions as podman
 from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
-from kubewright.spec.model import ClusterSpec
+from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import nodes_of, provider_of
 from kubewright.tools import upstream
 
@@ -73,10 +79,12 @@ class World:
     record: object = None
     hosts: dict = field(default_factory=dict)
     resources: dict = field(default_factory=dict)
-    unreachable: set = field(default_factory=set)
+    unreachable: set = field(default_factory=set)  # They are down, but nobody can confirm it.
     nodes: dict = field(default_factory=dict)
     objects: set = field(default_factory=set)
-    foundings: list = field(default_factory=list)
+    members: dict = field(default_factory=dict)  # etcd's: the name by address.
+    version: str = ""
+    history: list = field(default_factory=list)  # The id of each step that ran.
 
     @property
     def spec(self):
@@ -86,77 +94,116 @@ class World:
     def provider(self):
         return LocalProvider(1) if provider_of(self.spec).type == "local" else StaticProvider()
 
-    def is_up(self, name):
+    def ran(self, kind):
+        return [name.rpartition(":")[2] for name in self.history if name.startswith(f"{kind}:")]
+
+    def is_on(self, name):
         machine = self.resources.get(("machine", name))
         return name in self.hosts and (machine is None or machine.running)
+
+    def living(self):
+        names = self.members.values()
+        return [name for name in names if self.is_on(name) and name not in self.unreachable and self.hosts[name].joined]
+
+    def has_quorum(self, without=None):
+        return len(set(self.living()) - {without}) > len(self.members) / 2
 
     def observe(self):
         for node in nodes_of(self.spec):
             if node.address:
                 self.hosts.setdefault(node.name, blank_host(node.name, node.address))
-        members = list(self.record.control_planes) if self.record else []
-        living = [name for name in members if self.is_up(name) and self.hosts[name].joined]
-        has_quorum = len(living) > len(members) / 2
-        answer = {"readyz": "ok" if has_quorum else "[-]etcd failed"}
+        known = {node.name for node in nodes_of(self.spec) if node.address} | set(
+            self.record.nodes if self.record else ()
+        )
+        living, works = self.living(), self.has_quorum()
         facts = {
-            name: replace(host, sections=answer if name in living else {})
+            name: replace(host, sections={"readyz": "ok" if works else "[-]etcd failed"} if name in living else {})
             for name, host in self.hosts.items()
-            if self.is_up(name) and name not in self.unreachable
+            if name in known and self.is_on(name) and name not in self.unreachable
         }
-        api = ApiView(copy.deepcopy(self.nodes), frozenset(self.objects), 2 * ("deployment/coredns" in self.objects))
+        recorded = self.record.nodes if self.record else {}
+        logins = dict.fromkeys(facts, Ssh()) | {name: node.ssh for name, node in recorded.items()}
+        dns = 2 * ("deployment/coredns" in self.objects)
+        members = tuple(EtcdMember(name, name, address, name in living) for address, name in self.members.items())
         return Observation(
             record=self.record,
             inventory=Inventory(tuple(self.resources.values()), prepared=frozenset({"1.34.3"})),
             facts=facts,
-            unseen={name: UnreachableError(f"{name} timed out.") for name in self.unreachable if self.is_up(name)},
+            unseen={
+                name: UnreachableError(f"{name} timed out.") for name in self.unreachable & known if self.is_on(name)
+            },
             real_hosts={node.name: node.address for node in nodes_of(self.spec) if node.address},
-            api=api if has_quorum and facts.keys() & living else None,
+            api=ApiView(copy.deepcopy(self.nodes), frozenset(self.objects), dns, self.version) if works else None,
+            etcd=members if works else None,
+            etcd_through=living[0] if works else None,
+            logins={name: logins[name] for name in facts},
         )
 
-    def plan(self):
+    def release(self, version):
+        release = upstream.wanted_release(self.spec.kubernetes, None)
+        release = release.model_copy(update={"kubernetes": version if version.count(".") == 2 else f"{version}.3"})
+        checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
+        return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
+
+    def plan(self, allow=(), **intent):
         spec, provider, seen = self.spec, self.provider, self.observe()
-        release = upstream.wanted_release(spec.kubernetes, self.record and self.record.release)
-        if release.kubernetes.count(".") == 1:
-            release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.3"})
-        checksums = {item.path: "0" * 64 for name in ("amd64", "arm64") for item in upstream.downloads(release, name)}
+        wanted, current = spec.kubernetes.version, self.version or spec.kubernetes.version
         supplies = Supplies(
             file="kubewright.yaml",
             cluster_id=CLUSTER_ID,
             secrets=SECRETS,
-            release=provider.built_in_release(release.kubernetes)
-            or release.model_copy(update={"checksums": checksums}),
-            public_keys={node.name: "ssh-ed25519 AAAA" for node in nodes_of(spec) if provider.makes_machines},
+            release=self.release(current),
+            wanted=self.release(wanted),
+            hops=tuple(map(self.release, versions_between(current, wanted))),
+            public_keys=dict.fromkeys(spec.pools if provider.makes_machines else (), "ssh-ed25519 AAAA"),
         )
-        return make_plan(spec, seen, supplies, provider, Kubeadm())
+        return make_plan(spec, seen, supplies, provider, Kubeadm(), Intent(allow=frozenset(allow), **intent))
 
-    def apply(self, *, choose=lambda ready: ready[0], stop_after=None, failing=()):
+    def apply(self, *, choose=lambda ready: ready[0], stop_after=None, failing=(), **intent):
         """Runs the steps in any order that their links allow. Returns the plan."""
-        plan, ended = self.plan(), {}
+        plan, ended = self.plan(**intent), {}
+        check_graph(plan.steps)
         while len(ended) < len(plan.steps) and len(ended) != stop_after:
             step = choose([s for s in plan.steps if s.id not in ended and {*s.needs, *s.after} <= ended.keys()])
             ended[step.id] = step.id not in failing and all(ended[name] for name in step.needs)
             if ended[step.id]:
+                had_quorum = self.has_quorum()
                 self.follow(step)
+                self.history.append(step.id)
+                assert self.has_quorum() or not had_quorum or "restore" in intent, f"{step.id} lost the quorum"
         self.done = {name for name, is_done in ended.items() if is_done}
         return plan
 
     def follow(self, step):
         action, kind, name = step.action, step.id.partition(":")[0], step.node
+        if through := getattr(action, "through", None):
+            first = next(x for x in (through if isinstance(through, tuple) else [through]) if self.is_on(x.name))
+            assert self.has_quorum() and first.name in self.living(), f"{step.id} has no API to ask"
         match action:
             case actions.SaveRecord():
                 self.record = action.record
+            case Note():
+                self.record = action.applied_to(self.record)
             case podman.CreateNetwork():
                 self.resources["network", action.name] = Resource("network", action.name, CLUSTER_ID)
-            case podman.CreateBalancer():
+            case podman.CreateBalancer() | podman.Retarget():
                 self.resources["balancer", action.name] = Resource(
-                    "balancer", action.name, CLUSTER_ID, True, podman.digest(action.config)
+                    "balancer", action.name, CLUSTER_ID, True, digest(action.config)
                 )
             case podman.CreateMachine():
-                assert self.record and name not in self.hosts
+                assert name in self.record.nodes and name not in self.hosts
                 self.resources["machine", name] = Resource("machine", name, CLUSTER_ID)
                 self.hosts[name] = blank_host(name, *action.attachment.addresses)
             case podman.Start():
                 self.resources[kind, action.name] = replace(self.resources[kind, action.name], running=True)
+            case podman.Remove():
+                self.delete(name)
+            case Drain():
+                self.nodes[name]["metadata"].setdefault("annotations", {})["kubewright-drained"] = "true"
+            case LeaveEtcd():
+                del self.members[action.address]
+            case ChangeLogin():
+                self.record = Note(nodes={name: {"ssh": action.new.ssh}}).applied_to(self.record)
             case actions.OnHost():
                 self.on_host(kind, name, action)
             case actions.MarkNode():
@@ -164,42 +211,56 @@ class World:
                 for key in ("labels", "annotations"):
                     merged = node["metadata"].get(key, {}) | patch["metadata"].get(key, {})
                     node["metadata"][key] = {k: v for k, v in merged.items() if v is not None}
-                node["spec"] = patch.get("spec", node["spec"])
+                node["spec"] |= patch.get("spec", {})
             case actions.OnCluster():
-                assert self.observe().api, f"{step.id} ran with no API"
                 self.objects |= PART_OBJECTS.get(step.id.removeprefix("part:"), set())
-                self.record = self.record.model_copy(
-                    update={"established": self.record.established or action.establishes}
-                )
-                if kind == "clear":
-                    del self.nodes[name]
+                self.version = self.version or self.record.release.kubernetes
+                if kind == "unlist":
+                    self.nodes.pop(name, None)
+        if note := getattr(action, "note", None):
+            self.record = note.applied_to(self.record)
 
     def on_host(self, kind, name, action):
-        assert self.record and self.is_up(name) and name not in self.unreachable
-        applied = re.findall(r"component_state (\S+)\)\" = '(\w+) working'", action.batch.script)
-        host = self.hosts[name]
-        host = replace(
-            host, owner=action.owner, components=host.components | {key: (d, "working") for key, d in applied}
-        )
-        if kind in ("found", "join"):
+        assert self.record and self.is_on(name) and name not in self.unreachable
+        script, node = action.batch.script, self.record.nodes[name]
+        applied = {
+            key: (sums, "working") for key, sums in re.findall(r"component_state (\S+)\)\" = '(\w+) working'", script)
+        }
+        host = replace(self.hosts[name], owner=action.owner, components=self.hosts[name].components | applied)
+        if kind == "erase":
+            for_good = script.splitlines()[-1].startswith("clean_host")
+            kept = {key: state for key, state in host.components.items() if key not in ("kubelet", "containerd")}
+            host = replace(host, joined="", owner=None if for_good else host.owner, components={} if for_good else kept)
+        if kind in ("upgrade", "reconfigure") and node.role == "control-plane" and len(self.members) > 2:
+            assert self.has_quorum(without=name), f"restarting {name} loses the quorum"
+        if kind == "upgrade":
+            version = action.note.nodes[name]["membership"].split()[0]
+            assert int(version.split(".")[1]) - int(host.joined.split(".")[1]) <= 1
+            assert node.role == "control-plane" or all(self.hosts[x].joined.startswith(version) for x in self.living())
+            self.version = version
+        if kind == "found":
+            founders = [name] if "restore_etcd /" in script else self.record.control_planes
+            self.members = {self.record.nodes[peer].node_addresses[0]: peer for peer in founders}
+        if kind == "join":
+            assert self.has_quorum() and "configmap/kubeadm-config" in self.objects and name not in self.nodes
+            if node.role == "control-plane":
+                assert len(self.living()) == len(self.members), "etcd takes no member while it misses one"
+                self.members[node.node_addresses[0]] = name
+        if kind in ("found", "join", "register"):
             assert "kubelet" in host.components
-            assert kind == "found" or "configmap/kubeadm-config" in self.objects
-            self.foundings += [name] * (kind == "found")
-            host = replace(host, joined=action.batch.script.split()[-1] if action.joins else host.joined)
             ready = {"conditions": [{"type": "Ready", "status": "True"}]}
             self.nodes.setdefault(
                 name, {"metadata": {"name": name, "resourceVersion": "1"}, "spec": {}, "status": ready}
             )
-            nodes = self.record.nodes | {name: self.record.nodes[name].model_copy(update={"joined": True})}
-            self.record = self.record.model_copy(update={"nodes": nodes})
-        self.hosts[name] = host
+        self.hosts[name] = replace(host, joined=(action.note.nodes.get(name) or {}).get("membership", host.joined))
 
     def stop(self, name):
         self.resources["machine", name] = replace(self.resources["machine", name], running=False)
 
     def delete(self, name):
         self.resources.pop(("machine", name), None)
-        del self.hosts[name]
+        self.hosts.pop(name, None)
+        self.unreachable.discard(name)
 
 
 def built(document):

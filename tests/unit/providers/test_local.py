@@ -26,7 +26,7 @@ def test_what_is_missing_is_named_with_its_remedy(monkeypatch, system, uid, mess
 
 def test_the_network_avoids_what_is_in_use():
     spec = ClusterSpec.model_validate(local(1) | {"network": {"services": "10.89.2.0/24"}})
-    placement = LocalProvider(2).place(spec, None, Inventory(taken_ranges=("10.89.0.0/23",)))
+    placement = LocalProvider(2).place(spec, ["c-control-1"], None, Inventory(taken_ranges=("10.89.0.0/23",)))
     assert (placement.ranges, placement.balancer) == (("10.89.3.0/24",), "10.89.3.2")
     assert placement.addresses == {"c-control-1": ("10.89.3.3",)}
 
@@ -36,7 +36,7 @@ def test_a_range_from_the_file_that_is_in_use_is_refused():
         local(1) | {"providers": {"lab": {"type": "local", "network": {"range": "172.29.0.0/24"}}}}
     )
     with pytest.raises(KubewrightError, match=r"172\.29\.0\.0/24 is in use"):
-        LocalProvider(2).place(spec, None, Inventory(taken_ranges=("172.29.0.0/16",)))
+        LocalProvider(2).place(spec, ["c-control-1"], None, Inventory(taken_ranges=("172.29.0.0/16",)))
 
 
 def test_a_version_that_local_lacks_is_refused():

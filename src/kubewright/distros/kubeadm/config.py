@@ -2,6 +2,8 @@
 
 import base64
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from kubewright.distros.base import Layout
@@ -95,10 +97,19 @@ def cluster(layout: Layout) -> Settings:
     return _layered("ClusterConfiguration", ours, layout)
 
 
-def cluster_with_members(layout: Layout) -> Settings:
+def lasting(layout: Layout) -> Settings:
+    """The cluster's settings without what changes as control planes and versions come and go."""
+    nameless = replace(layout, record=layout.record.model_copy(update={"nodes": {}}))
+    return cluster(nameless) | {"kubernetesVersion": ""}
+
+
+def peer_url(layout: Layout, name: str) -> str:
+    return f"https://{with_port(layout.record.nodes[name].node_addresses[0], 2380)}"
+
+
+def cluster_with_members(layout: Layout, founders: Iterable[str]) -> Settings:
     """Only for writing etcd's first manifest. Uploaded, this list would override every later control plane's join."""
-    peers = sorted(layout.record.control_planes.items())
-    members = ",".join(f"{name}=https://{with_port(node.node_addresses[0], 2380)}" for name, node in peers)
+    members = ",".join(f"{name}={peer_url(layout, name)}" for name in sorted(founders))
     own = _arguments(initial_cluster=members, initial_cluster_token=layout.record.id)
     settings: Settings = overlay(cluster(layout), {"etcd": {"local": {"extraArgs": own}}})
     return settings
@@ -133,7 +144,17 @@ def init(layout: Layout, node: Node) -> Settings:
 def join(layout: Layout, node: Node) -> Settings:
     # With the authority in a file, the node need not wait for the cluster to sign its own description.
     discovery = {"file": {"kubeConfigPath": DISCOVERY}, "tlsBootstrapToken": layout.secrets["join-token"]}
-    return _layered("JoinConfiguration", _registration(layout, node) | {"discovery": discovery}, layout, node)
+    ours = _registration(layout, node) | {"discovery": discovery}
+    if node.is_control_plane:
+        ours["controlPlane"] = {"localAPIEndpoint": init(layout, node)["localAPIEndpoint"]}
+    return _layered("JoinConfiguration", ours, layout, node)
+
+
+def kubelet_flags(layout: Layout, node: Node) -> list[str]:
+    """As kubeadm writes them when the node joins. A control plane takes those of both ways in."""
+    kinds = (init(layout, node), join(layout, node)) if node.is_control_plane else (join(layout, node),)
+    flags = {item["name"]: item["value"] for kind in kinds for item in kind["nodeRegistration"]["kubeletExtraArgs"]}
+    return [f"--{name}={value}" for name, value in ({"hostname-override": node.name} | flags).items()]
 
 
 def discovery(layout: Layout) -> Settings:

@@ -5,14 +5,16 @@ import json
 from collections.abc import Mapping, Sequence
 
 from kubewright.distros import flannel
-from kubewright.distros.base import ApiView, Credentials, Layout, Part
-from kubewright.distros.kubeadm import config, pki
+from kubewright.distros.base import ApiView, Credentials, EtcdMember, Layout, Part
+from kubewright.distros.kubeadm import config, etcd, pki
 from kubewright.hosts import containerd
 from kubewright.hosts.api_address import API_PORT, PROXY_PORT
 from kubewright.hosts.batch import STATE, Batch, Component, File, batch, digest, sh, unit
 from kubewright.hosts.session import script
+from kubewright.hosts.system import staging_folder
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
+from kubewright.spec.values import with_port
 from kubewright.spec.writing import to_yaml
 
 _CONFIG = f"{STATE}/kubeadm.yaml"
@@ -39,6 +41,10 @@ def _yaml_of_json(text: str) -> str:
     return to_yaml(json.loads(text))
 
 
+def _digest(settings: object) -> str:
+    return digest(json.dumps(settings, sort_keys=True))[:32]
+
+
 class Kubeadm:
     def new_secrets(self) -> dict[str, str]:
         return pki.generate()
@@ -54,7 +60,7 @@ class Kubeadm:
         return (PROXY_PORT, 10248, 10249, 10250, 10256, *control_plane)
 
     def facts_script(self) -> str:
-        return _script("api.sh") + _script("facts.sh")
+        return _script("api.sh") + _script("facts.sh") + self.etcd_facts_script()
 
     def read_api(self, sections: Mapping[str, str]) -> ApiView | None:
         names = {name.replace(".apps/", "/") for name in sections.get("names", "").split()}
@@ -64,7 +70,20 @@ class Kubeadm:
         by_name = {f"{item['kind'].lower()}/{item['metadata']['name']}": item for item in items}
         nodes = {item["metadata"]["name"]: item for item in items if item["kind"] == "Node"}
         dns_replicas = by_name.get("deployment/coredns", {}).get("status", {}).get("availableReplicas", 0)
-        return ApiView(nodes, frozenset(by_name.keys() | names), dns_replicas)
+        return ApiView(nodes, frozenset(by_name.keys() | names), dns_replicas, sections["version"].removeprefix("v"))
+
+    def read_etcd(self, sections: Mapping[str, str]) -> tuple[EtcdMember, ...] | None:
+        return etcd.members(sections)
+
+    def etcd_facts_script(self) -> str:
+        return _script("etcd.sh") + "etcd_facts\n"
+
+    def remove_member(self, member: EtcdMember, successor: EtcdMember) -> str:
+        leader = f"https://{with_port(member.address, 2379)}"
+        return _script("etcd.sh") + sh("remove_member", member.id, leader, successor.id)
+
+    def snapshot_command(self) -> str:
+        return _script("etcd.sh") + "etcd_snapshot"
 
     def api_complaint(self, sections: Mapping[str, str]) -> str | None:
         answer = sections.get("readyz", "it has no API server")
@@ -82,61 +101,100 @@ class Kubeadm:
         return [
             containerd.registries(layout.spec.kubernetes.registries),
             containerd.service(version, ours, users),
-            Component("kubelet", (kubelet,), start, "systemctl -q is-active kubelet"),
+            Component("kubelet", (kubelet,), start, "systemctl -q is-active kubelet", disrupts=True),
         ]
 
     def membership(self, layout: Layout, node: Node) -> str:
-        return digest("".join(file.content for file in self._settings(layout, node)))
+        settings = [config.kubelet(layout, node), config.kubelet_flags(layout, node)]
+        if node.is_control_plane:
+            settings.append(config.lasting(layout) | {"dns": "", "proxy": ""})
+        return f"{layout.record.release.kubernetes} {_digest(settings)}"
 
     def rehearse(self, layout: Layout, node: Node) -> Batch:
-        return batch(self._settings(layout, node), _script("node.sh"), "rehearse")
+        return self._batch(layout, node, [], "rehearse")
 
-    def found(self, layout: Layout, node: Node) -> Batch:
-        etcd = _yaml(config.init(layout, node), config.cluster_with_members(layout))
-        files = [
-            *self._settings(layout, node),
-            File(f"{STATE}/kubeadm-etcd.yaml", etcd, 0o600),
-            File(f"{config.ENCRYPTION}/config.yaml", _yaml(config.encryption(layout)), 0o600),
-            *(
-                File(f"/etc/kubernetes/pki/{name}", layout.secrets[name], 0o600 if name.endswith(".key") else 0o644)
-                for name in pki.FILES
-            ),
-        ]
-        return batch(files, _script("node.sh"), sh("found", self.membership(layout, node)))
+    def found(self, layout: Layout, node: Node, *, snapshot: str | None = None) -> Batch:
+        founders = [node.name] if snapshot else layout.record.control_planes
+        members = _yaml(config.init(layout, node), config.cluster_with_members(layout, founders))
+        files = [File(f"{STATE}/kubeadm-etcd.yaml", members, 0o600), *self._keys(layout)]
+        restore = [sh("restore_etcd", snapshot, node.name, config.peer_url(layout, node.name))] if snapshot else []
+        return self._batch(layout, node, files, *restore, "found")
 
     def join(self, layout: Layout, node: Node) -> Batch:
-        files = [*self._settings(layout, node), File(config.DISCOVERY, _yaml(config.discovery(layout)))]
-        return batch(files, _script("node.sh"), sh("join", self.membership(layout, node)))
+        files = [
+            File(f"{STATE}/join.yaml", _yaml(config.join(layout, node)), 0o600),
+            File(config.DISCOVERY, _yaml(config.discovery(layout))),
+            *(self._keys(layout) if node.is_control_plane else ()),
+        ]
+        return self._batch(layout, node, files, sh("join", node.role))
 
-    def parts(self, layout: Layout) -> Sequence[Part]:
-        settings = config.cluster(layout)
-        phase = f"kubeadm init phase {{}} --config {_CONFIG}".format
+    def reconfigure(self, layout: Layout, node: Node) -> Batch:
+        return self._batch(layout, node, [], sh("reconfigure", node.role, node.name))
+
+    def fetch_images(self, layout: Layout, node: Node) -> Batch:
+        file = File(f"{staging_folder(layout.record.release.kubernetes)}/images.yaml", _yaml(config.cluster(layout)))
+        kubeadm = f"{staging_folder(layout.record.release.kubernetes)}/kubeadm"
+        return batch([file], sh(kubeadm, "config", "images", "pull", "--config", file.path))
+
+    def upgrade(self, layout: Layout, node: Node, *, is_first: bool, then: Batch) -> Batch:
+        version = layout.record.release.kubernetes
+        ignored = config.join(layout, node)["nodeRegistration"].get("ignorePreflightErrors", ())
+        if layout.traits.built_in:
+            ignored = [*ignored, "CreateJob"]  # That check runs upstream's pause program, which these images lack.
+        command = ["apply", f"v{version}", "--yes"] if is_first else ["node"]
+        flags = [f"--ignore-preflight-errors={name}" for name in ignored]
+        upgrade = sh("upgrade", node.role, staging_folder(version), *command, *flags)
+        return self._batch(layout, node, [], upgrade, then.script, "restart_kubelet", "note_membership")
+
+    def parts(self, layout: Layout, node: Node) -> Sequence[Part]:
+        settings, record = config.cluster(layout), layout.record
+        documents = self._documents(layout, node)
+
+        def part(name: str, title: str, objects: set[str], own: object, phases: list[str], *files: File) -> Part:
+            # A file each, because parts run side by side.
+            file = File(f"{STATE}/part-{name}.yaml", documents, 0o600)
+            commands = [sh("kube", "apply", "-f", manifest.path) for manifest in files]
+            commands += [f"kubeadm init phase {phase} --config {file.path}" for phase in phases]
+            if name == "kube-proxy" and record.published.get(name, _digest(own)) != _digest(own):
+                commands.append("restart_daemon_set kube-proxy")
+            steps = batch([*files, *[file] * bool(phases)], *commands, sh("rm", "-f", file.path))
+            return Part(name, title, steps, frozenset(objects), _digest(own))
+
         token = f"secret/bootstrap-token-{layout.secrets['join-token'].partition('.')[0]}"
-        publish = batch((), phase("upload-config kubeadm"), phase("bootstrap-token --skip-token-print"))
+        shared = [config.lasting(layout), config.kubelet(layout)]
+        phases = ["upload-config all", "bootstrap-token --skip-token-print"]
         parts = [
-            Part("settings", "publish the cluster's settings", publish, frozenset({"configmap/kubeadm-config", token}))
+            part("settings", "publish the cluster's settings", {"configmap/kubeadm-config", token}, shared, phases)
         ]
         if not settings.get("proxy", {}).get("disabled"):
-            install = batch((), phase("addon kube-proxy"))
-            parts.append(Part("kube-proxy", "install kube-proxy", install, frozenset({"daemonset/kube-proxy"})))
-        if layout.record.plugin == "flannel":
+            own = [config.kube_proxy(layout), settings.get("imageRepository")]
+            parts.append(part("kube-proxy", "install kube-proxy", {"daemonset/kube-proxy"}, own, ["addon kube-proxy"]))
+        if record.plugin == "flannel":
             manifest = File(f"{STATE}/flannel.yaml", _yaml(*flannel.objects(layout.spec.network.pods)))
-            install = batch([manifest], sh("kube", "apply", "-f", manifest.path))
-            objects = frozenset({f"daemonset/{flannel.DAEMON_SET}"})
-            parts.append(Part("flannel", f"install flannel {flannel.RELEASE}", install, objects))
-        if not settings.get("dns", {}).get("disabled"):
+            objects = {f"daemonset/{flannel.DAEMON_SET}"}
+            parts.append(part("flannel", f"install flannel {flannel.RELEASE}", objects, "", [], manifest))
+        if not (dns := settings.get("dns", {})).get("disabled"):
             corefile = config.old_corefile(layout)
             files = [File(f"{STATE}/corefile.yaml", _yaml(corefile))] if corefile else []
-            install = batch(files, *(sh("kube", "apply", "-f", file.path) for file in files), phase("addon coredns"))
-            parts.append(Part("dns", "install cluster DNS", install, frozenset({"deployment/coredns"})))
+            parts.append(
+                part(
+                    "dns",
+                    "install cluster DNS",
+                    {"deployment/coredns"},
+                    [dns, settings.get("imageRepository")],
+                    ["addon coredns"],
+                    *files,
+                )
+            )
         return parts
 
     def api_script(self, body: str) -> str:
         return f"{_script('api.sh')}\nwait_for_api\n{body}"
 
-    def wait_for_node(self, layout: Layout, node: Node) -> str:
+    def wait_for_node(self, layout: Layout, node: Node, *, upgraded: bool = False) -> str:
         apps = ["kube-proxy"] * (not config.cluster(layout).get("proxy", {}).get("disabled"))
-        return sh("wait_for_node", node.name, *apps, *["flannel"] * (layout.record.plugin == "flannel"))
+        version = f"v{layout.record.release.kubernetes}" if upgraded else ""
+        return sh("wait_for_node", node.name, version, *apps, *["flannel"] * (layout.record.plugin == "flannel"))
 
     def wait_for_dns(self) -> str:
         return "wait_for_dns"
@@ -144,12 +202,26 @@ class Kubeadm:
     def data_folders(self) -> Sequence[str]:
         return ("/etc/kubernetes", "/var/lib/etcd", "/run/kubewright-kubectl")
 
-    def _settings(self, layout: Layout, node: Node) -> list[File]:
-        if node.is_control_plane:
-            shared = (config.cluster(layout), config.kubelet(layout), config.kube_proxy(layout))
-            text = _yaml(config.init(layout, node), *shared)
-        else:
-            text = _yaml(config.join(layout, node))
+    def _documents(self, layout: Layout, node: Node) -> str:
+        return _yaml(
+            config.init(layout, node), config.cluster(layout), config.kubelet(layout), config.kube_proxy(layout)
+        )
+
+    def _keys(self, layout: Layout) -> list[File]:
+        modes = {name: 0o600 if name.endswith(".key") else 0o644 for name in pki.FILES}
+        files = [File(f"/etc/kubernetes/pki/{name}", layout.secrets[name], mode) for name, mode in modes.items()]
+        return [*files, File(f"{config.ENCRYPTION}/config.yaml", _yaml(config.encryption(layout)), 0o600)]
+
+    def _batch(self, layout: Layout, node: Node, files: list[File], *commands: str) -> Batch:
         # The cluster has one kubelet configuration. A pool's own reaches its nodes as a patch.
         patch = json.dumps(node.config.get("KubeletConfiguration", {}), indent=2) + "\n"
-        return [File(_CONFIG, text, 0o600), File(f"{config.PATCHES}/kubeletconfiguration+merge.json", patch)]
+        files = [File(f"{config.PATCHES}/kubeletconfiguration+merge.json", patch), *files]
+        if node.is_control_plane:
+            files.insert(0, File(_CONFIG, self._documents(layout, node), 0o600))
+        variables = {
+            "MEMBERSHIP": self.membership(layout, node),
+            "ETCD_SETTINGS": _digest(config.cluster(layout).get("etcd")),
+            "KUBELET_FLAGS": f"KUBELET_KUBEADM_ARGS={json.dumps(' '.join(config.kubelet_flags(layout, node)))}\n",
+        }
+        library = "".join(map(_script, ("api.sh", "etcd.sh", "node.sh", "changes.sh")))
+        return batch(files, library, *(f"{name}={sh(value)}" for name, value in variables.items()), *commands)

@@ -43,6 +43,28 @@ clean_network() {
   done
 }
 
+# wipe_node FOLDER...: it stops being a member, and keeps its programs and images.
+wipe_node() {
+  local name
+  say "stopping pods"
+  rm -f $STATE/joined
+  stop_pods
+  if [ -d /var/lib/etcd/member ]; then
+    # Kept until the next time, in case this turns out to have been the best copy.
+    rm -rf /var/lib/kubewright/etcd-previous
+    mkdir -p -m 700 /var/lib/kubewright/etcd-previous
+    mv /var/lib/etcd/member /var/lib/kubewright/etcd-previous/
+  fi
+  empty "$@" /var/lib/kubelet /run/{containerd,cni-ipam,flannel} /var/lib/cni
+  # Under flannel it will get another pod range.
+  rm -f /etc/cni/net.d/10-flannel.conflist
+  for name in cni0 flannel.1 flannel-v6.1; do ip link delete $name 2>/dev/null || true; done
+  rm -f $STATE/applied/{kubelet,containerd}
+  if systemctl start containerd 2>/dev/null; then
+    ctr -n k8s.io containers ls -q | xargs -r ctr -n k8s.io containers delete || true
+  fi
+}
+
 clean_host() {
   local unit
   say "stopping pods"

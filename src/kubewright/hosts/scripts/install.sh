@@ -47,6 +47,7 @@ install_packages() {
 # download URL CHECKSUM TARGET FORM
 download() {
   local file=/var/lib/kubewright/download
+  if [ -f "$3" ] && [ -x "$3" ] && [ "$(sha256sum <"$3" | cut -c-64)" = "$2" ]; then return; fi
   say "downloading ${1##*/}"
   mkdir -p "${file%/*}"
   curl -fsSL --retry 3 --connect-timeout 15 --speed-limit 1000 --speed-time 60 -o $file "$1" ||

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from kubewright.engine.steps import Report
 from kubewright.hosts.batch import digest
+from kubewright.hosts.system import staging_folder
 from kubewright.providers.local import image
 from kubewright.providers.local.podman import container_flags, host_flags, label_flags, podman, require_bridge_filter
 from kubewright.tools import process
 
-VERSION_LABEL = "kubewright-version"
 # overlayfs cannot stack on the container's own root, and the kubelet and etcd want a real file system.
 VOLUMES = {"containerd": "/var/lib/containerd", "kubelet": "/var/lib/kubelet", "etcd": "/var/lib/etcd"}
 
@@ -108,17 +108,51 @@ class CreateBalancer:
     attachment: Attachment
     labels: dict[str, str]
     config: str
-    replaces: bool
 
     async def run(self, context: object, report: Report) -> None:
-        if self.replaces:
-            await podman("rm", "--force", "--time=0", self.name)
         await podman(
             *("run", "--detach", f"--name={self.name}", *container_flags(), *self.attachment.flags()),
-            *label_flags(self.labels | {VERSION_LABEL: digest(self.config)}),
+            *label_flags(self.labels),
             *(f"--env=CONFIG={self.config}", image.image_name(self.version)),
-            *("sh", "-c", 'printf %s "$CONFIG" >/haproxy.cfg && exec haproxy -W -db -f /haproxy.cfg'),
+            *(
+                "sh",
+                "-c",
+                '[ -e /haproxy.cfg ] || printf %s "$CONFIG" >/haproxy.cfg; exec haproxy -W -db -f /haproxy.cfg',
+            ),
         )
+
+
+async def balancer_digest(name: str) -> str:
+    return digest(await podman("exec", name, "cat", "/haproxy.cfg"))
+
+
+@dataclass(frozen=True)
+class Retarget:
+    """haproxy reloads, and keeps the connections that it has."""
+
+    name: str
+    config: str
+    start: bool = False
+
+    async def run(self, context: object, report: Report) -> None:
+        if self.start:
+            await Start(self.name).run(context, report)
+        if await balancer_digest(self.name) != digest(self.config):
+            reload = 'printf %s "$1" >/haproxy.new && mv /haproxy.new /haproxy.cfg && kill -USR2 1'
+            await podman("exec", self.name, "sh", "-c", reload, "sh", self.config)
+
+
+@dataclass(frozen=True)
+class Deliver:
+    name: str
+    version: str
+
+    async def run(self, context: object, report: Report) -> None:
+        folder = staging_folder(self.version)
+        await podman("exec", self.name, "mkdir", "-p", folder)
+        await podman("cp", f"{image.release_folder(self.version)}/.", f"{self.name}:{folder}", timeout=900)
+        unpack = 'ctr -n k8s.io images import "$1/images.tar" && rm "$1/images.tar"'
+        await podman("exec", self.name, "sh", "-c", unpack, "sh", folder, timeout=900)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _MASKED_UNITS = (
     *(f"{name}.timer" for name in ("apt-daily", "apt-daily-upgrade", "fstrim", "e2scrub_all")),
     *("e2scrub_reap.service", "sys-kernel-config.mount", "sys-kernel-debug.mount", "sys-kernel-tracing.mount"),
 )
+_PROGRAMS = ("kubeadm", "kubelet", "kubectl")
 _UNPACK = """
 containerd --config /dev/null >/containerd.log 2>&1 &
 for attempt in $(seq 120); do ctr --timeout 1s version >/dev/null 2>&1 && break; sleep 0.25; done
@@ -50,10 +51,16 @@ def seed_folder(version: str) -> Path:
     return parts.cache_folder() / f"containerd-{version}{tag_suffix()}"
 
 
+def release_folder(version: str) -> Path:
+    """Kubernetes' programs and images, for upgrading a running machine."""
+    return parts.cache_folder() / f"release-{version}{tag_suffix()}"
+
+
 async def prepared_versions() -> frozenset[str]:
     names = await podman("images", "--format", "{{.Repository}}:{{.Tag}}")
     versions = {name.rpartition(":")[2].removesuffix(tag_suffix()): name for name in names.split()}
-    return frozenset(key for key, name in versions.items() if name == image_name(key) and seed_folder(key).exists())
+    built = (version for version, name in versions.items() if name == image_name(version))
+    return frozenset(version for version in built if seed_folder(version).exists() and release_folder(version).exists())
 
 
 @contextlib.asynccontextmanager
@@ -118,14 +125,18 @@ class BuildImage:
             mounts = (f"--volume={work}/seed:/var/lib/containerd", f"--volume={work}/images.tar:/images.tar:ro")
             container = ("--rm", "--network=none", *host_flags(), "--stop-signal=KILL", *mounts)
             await podman("run", *container, image_name(self.version), "sh", "-ec", _UNPACK, timeout=600)
-            shutil.rmtree(seed_folder(self.version), ignore_errors=True)
-            (work / "seed").rename(seed_folder(self.version))
+            (work / "release").mkdir()
+            for path in (work / "images.tar", *(fetched.kubernetes / name for name in _PROGRAMS)):
+                path.rename(work / "release" / path.name)
+            for name, target in (("seed", seed_folder(self.version)), ("release", release_folder(self.version))):
+                shutil.rmtree(target, ignore_errors=True)
+                (work / name).rename(target)
 
 
 async def _add_kubernetes(fetched: parts.Parts) -> None:
     """Put each program where a download would have, so that these hosts go the same way as any other."""
     root = fetched.root
-    for name in ("kubeadm", "kubelet", "kubectl"):
+    for name in _PROGRAMS:
         shutil.copy(fetched.kubernetes / name, root / "usr/local/bin")
     (root / "usr/local/bin/containerd").symlink_to("/usr/bin/containerd")
     (root / "opt/cni").mkdir(parents=True)

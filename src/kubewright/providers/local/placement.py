@@ -1,28 +1,31 @@
 """Gives local machines their network and addresses."""
 
-import itertools
+from collections.abc import Sequence
 from ipaddress import ip_network
 
 from kubewright.errors import KubewrightError
 from kubewright.providers.base import Inventory, Placement
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.spec.nodes import provider_of
 from kubewright.store.records import ClusterRecord
 
 _POOLS = {4: ("10.89.0.0/16", 24), 6: ("fd6b:7762::/56", 64)}
 BALANCER, _FIRST_NODE = 2, 3  # Podman's gateway takes the first address.
 
 
-def place(spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement:
+def place(spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory) -> Placement:
     ranges = record.machine_ranges if record else _ranges(spec, inventory.taken_ranges)
     networks = [ip_network(text) for text in ranges]
     addresses = {name: node.node_addresses for name, node in record.nodes.items()} if record else {}
     taken = set(addresses.values())
-    candidates = (tuple(str(network[index]) for network in networks) for index in itertools.count(_FIRST_NODE))
+    indexes = range(_FIRST_NODE, min(network.num_addresses for network in networks) - 1)
+    candidates = (tuple(str(network[index]) for network in networks) for index in indexes)
     free = (candidate for candidate in candidates if candidate not in taken)
-    for node in nodes_of(spec):
-        if node.name not in addresses:
-            addresses[node.name] = next(free)
+    for name in names:
+        if name not in addresses:
+            addresses[name] = next(free, ())
+        if not addresses[name]:
+            raise KubewrightError(f"{ranges[0]} has no address left for {name}.", fix="Remove nodes first.")
     balancer = next(str(network[BALANCER]) for network in networks if network.version == 4)
     return Placement(ranges, addresses, balancer)
 

@@ -40,8 +40,9 @@ class LocalProvider:
         for item in containers:
             labels = item["Labels"]
             kind = "machine" if base.NODE_LABEL in labels else "balancer"
-            cluster_id, version = labels.get(base.ID_LABEL, ""), labels.get(actions.VERSION_LABEL, "")
-            resources.append(Resource(kind, item["Names"][0], cluster_id, item["State"] == "running", version))
+            name, running = item["Names"][0], item["State"] == "running"
+            version = await actions.balancer_digest(name) if kind == "balancer" and running else ""
+            resources.append(Resource(kind, name, labels.get(base.ID_LABEL, ""), running, version))
         # A VPN's catch-all routes are no reason to avoid a range.
         taken = [r["dst"] for r in json.loads(routes or "[]") if r["dst"] != "default" and _prefix(r["dst"]) > 8]
         for item in networks:
@@ -58,8 +59,10 @@ class LocalProvider:
             raise InputError(f"local has no Kubernetes {version}.", fix=fix)
         return Release(kubernetes=exact, containerd=parts.CONTAINERD)
 
-    def place(self, spec: ClusterSpec, record: ClusterRecord | None, inventory: Inventory) -> Placement:
-        return placement.place(spec, record, inventory)
+    def place(
+        self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
+    ) -> Placement:
+        return placement.place(spec, names, record, inventory)
 
     def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:
         if release.kubernetes in inventory.prepared:
@@ -68,16 +71,26 @@ class LocalProvider:
         return [Step(id="image", title=title, reason=reason, action=image.BuildImage(release.kubernetes))]
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], *, after: str
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
     ) -> Sequence[Step[object]]:
         containers = [*_balancer(record, inventory)]
         for name, public_key in public_keys.items():
             containers += _machine(record, inventory, name, public_key)
-        if not containers:
-            return ()
-        creates = any(not isinstance(step.action, actions.Start) for step in containers)
+        if all(isinstance(step.action, actions.Retarget) and not step.action.start for step in containers):
+            return containers
+        creates = any(isinstance(step.action, actions.CreateMachine | actions.CreateBalancer) for step in containers)
         prepare = self.plan_prepare(record.release, inventory) if creates else ()
-        return [*prepare, *_network(record, inventory, after), *containers]
+        return [*prepare, *_network(record, inventory), *containers]
+
+    def retarget(self, record: ClusterRecord) -> actions.Retarget:
+        return actions.Retarget(f"{record.name}-api", _balancer_config(record))
+
+    def delete(self, node: str, inventory: Inventory) -> actions.Remove | None:
+        containers, volumes = (node,) * bool(inventory.find("machine", node)), _volumes(node, inventory)
+        return actions.Remove(containers, volumes) if containers or volumes else None
+
+    def deliver(self, node: str, release: Release) -> actions.Deliver:
+        return actions.Deliver(node, release.kubernetes)
 
     def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
         reason = "the cluster is destroyed"
@@ -133,7 +146,7 @@ def _network_name(record: ClusterRecord) -> str:
     return f"kubewright-{record.name}"
 
 
-def _network(record: ClusterRecord, inventory: Inventory, after: str) -> Iterator[Step[object]]:
+def _network(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[object]]:
     name = _network_name(record)
     if not inventory.find("network", name):
         yield Step(
@@ -141,22 +154,21 @@ def _network(record: ClusterRecord, inventory: Inventory, after: str) -> Iterato
             title=f"create the network {', '.join(record.machine_ranges)}",
             reason="it does not exist",
             action=actions.CreateNetwork(name, record.machine_ranges, owner_labels(record)),
-            needs=(after, "image"),
+            needs=("image",),
         )
     yield Step(
         id="open-network",
         title="let the machines reach each other",
         reason="a firewall here may drop forwarded packets",
         action=actions.OpenNetwork(name),
-        needs=(after, "network"),
+        needs=("network",),
     )
 
 
 def _balancer(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[object]]:
     name, title = f"{record.name}-api", f"the API balancer at {record.balancer}"
-    targets = {node: item.node_addresses[0] for node, item in record.control_planes.items()}
-    config, found = haproxy_config(f":{API_PORT}", targets), inventory.find("balancer", name)
-    if found is None or found.version != digest(config):
+    config, found = _balancer_config(record), inventory.find("balancer", name)
+    if found is None:
         addresses = [str(ip_network(text)[placement.BALANCER]) for text in record.machine_ranges]
         action = actions.CreateBalancer(
             name=name,
@@ -164,22 +176,28 @@ def _balancer(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[obje
             attachment=actions.Attachment(_network_name(record), tuple(addresses)),
             labels=owner_labels(record),
             config=config,
-            replaces=found is not None,
         )
-        reason = "its settings changed" if found else "it does not exist"
+        reason = "it does not exist"
         yield Step(id="balancer", title=f"create {title}", reason=reason, action=action, needs=_BEFORE_CONTAINERS)
-    elif not found.running:
-        start = actions.Start(name)
-        yield Step(
-            id="balancer", title=f"start {title}", reason="it is stopped", action=start, needs=_BEFORE_CONTAINERS
-        )
+    elif not found.running or found.version != digest(config):
+        verb, reason = ("update", "the control planes change") if found.running else ("start", "it is stopped")
+        retarget = actions.Retarget(name, config, start=not found.running)
+        yield Step(id="balancer", title=f"{verb} {title}", reason=reason, action=retarget, needs=_BEFORE_CONTAINERS)
+
+
+def _balancer_config(record: ClusterRecord) -> str:
+    targets = {name: node.node_addresses[0] for name, node in record.control_planes.items()}
+    return haproxy_config(f":{API_PORT}", targets)
+
+
+def _volumes(node: str, inventory: Inventory) -> tuple[str, ...]:
+    return tuple(name for suffix in actions.VOLUMES if inventory.find("volume", name := f"{node}-{suffix}"))
 
 
 def _machine(record: ClusterRecord, inventory: Inventory, name: str, public_key: str) -> Iterator[Step[object]]:
     node, found = record.nodes[name], inventory.find("machine", name)
     if found is None:
-        volumes = (f"{name}-{suffix}" for suffix in actions.VOLUMES)
-        leftovers = tuple(volume for volume in volumes if inventory.find("volume", volume))
+        leftovers = _volumes(name, inventory)
         yield Step(
             id=machine_step(name),
             node=name,

@@ -24,10 +24,14 @@ node_is_ready() {
 }
 pod_is_ready() { kube wait --for=condition=Ready pod -A -l "k8s-app=$2" --field-selector "spec.nodeName=$1" --timeout 10s; }
 
-# wait_for_node NAME APP...: the node, and its pod of each app.
+# wait_for_node NAME VERSION APP...: the node, at that version if one is given, and its pod of each app.
 wait_for_node() {
   local app
-  for app in "${@:2}"; do
+  if [ -n "$2" ]; then
+    kube wait "--for=jsonpath={.status.nodeInfo.kubeletVersion}=$2" "node/$1" --timeout 120s ||
+      fail "$1 does not report $2 after 120 s." "See its kubelet's log: kubewright ssh $1 -- sudo journalctl -u kubelet"
+  fi
+  for app in "${@:3}"; do
     wait_until 240 pod_is_ready "$1" "$app" && continue
     describe_pods "k8s-app=$app" "spec.nodeName=$1"
     fail "$app is not ready on $1 after 240 s." "Mend the cause above, then run apply again."
@@ -35,6 +39,13 @@ wait_for_node() {
   wait_until 120 node_is_ready "$1" && return
   kube get "node/$1" -o 'jsonpath={range .status.conditions[*]}{.type}={.status}: {.message}{"\n"}{end}' || true
   fail "$1 is not ready after 120 s." "See its kubelet's log: kubewright ssh $1 -- sudo journalctl -u kubelet"
+}
+
+restart_daemon_set() {
+  kube -n kube-system rollout restart "daemonset/$1"
+  kube -n kube-system rollout status "daemonset/$1" --timeout 600s && return
+  describe_pods "k8s-app=$1" ""
+  fail "$1 is not ready with its new settings." "Correct them, then run apply again."
 }
 
 wait_for_dns() {

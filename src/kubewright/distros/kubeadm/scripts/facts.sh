@@ -5,6 +5,8 @@ if [ -e /etc/kubernetes/admin.conf ]; then
   api_is_ready 2>&1 &&
     section objects &&
     ask -n kube-system nodes,daemonsets,deployments -o json &&
+    section version &&
+    sed -n 's/^kubernetesVersion: //p' < <(ask -n kube-system configmap/kubeadm-config -o 'jsonpath={.data.*}') &&
     section names &&
     ask -n kube-system configmaps,secrets -o name &&
     ask -n kube-flannel daemonsets -o name &&

@@ -30,7 +30,11 @@ rehearse() {
   kubeadm init phase preflight --config $CONFIG || fail "kubeadm's checks failed." "Mend the cause above, then run apply again."
 }
 
-# found DIGEST
+note_membership() {
+  put $STATE/kubelet-flags 644 "$KUBELET_FLAGS"
+  put $STATE/joined 644 "$MEMBERSHIP"
+}
+
 found() {
   # A second attempt may bring other names for the certificate.
   rm -f /etc/kubernetes/pki/apiserver.{crt,key}
@@ -39,18 +43,26 @@ found() {
   kubeadm_or_fail "The control plane did not start." init --config $CONFIG --skip-token-print \
     --skip-phases preflight,etcd,upload-config/kubeadm,upload-certs,bootstrap-token,addon,show-join-command
   rm $STATE/kubeadm-etcd.yaml
-  put $STATE/joined 644 "$1"
+  put $STATE/etcd-settings 644 "$ETCD_SETTINGS"
+  note_membership
 }
 
-# join DIGEST
+# join ROLE: a control plane enters etcd as a learner, and kubeadm promotes it once it has caught up.
 join() {
   if [ ! -e $STATE/joined ]; then
-    check_config $CONFIG
-    # What a failed attempt left would stop this one.
-    systemctl stop kubelet
-    rm -f /etc/kubernetes/{kubelet.conf,bootstrap-kubelet.conf,pki/ca.crt} /var/lib/kubelet/pki/*
-    kubeadm_or_fail "It could not join the cluster." join --config $CONFIG
-    put $STATE/joined 644 "$1"
+    check_config $STATE/join.yaml
+    if [ "$1" = worker ]; then
+      # What a failed attempt left would stop this one.
+      systemctl stop kubelet
+      rm -f /etc/kubernetes/{kubelet.conf,bootstrap-kubelet.conf,pki/ca.crt} /var/lib/kubelet/pki/*
+    fi
+    kubeadm_or_fail "It could not join the cluster." join --config $STATE/join.yaml
+    if [ "$1" != worker ]; then
+      put $STATE/etcd-settings 644 "$ETCD_SETTINGS"
+      wait_for_etcd
+      wait_for_api
+    fi
+    note_membership
   fi
-  rm $CONFIG $STATE/discovery.conf
+  rm $STATE/join.yaml $STATE/discovery.conf
 }

@@ -1,0 +1,113 @@
+"""The steps by which a node stops being a member: for good, or to join again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kubewright.cluster import components, quorum
+from kubewright.cluster.actions import OnCluster
+from kubewright.cluster.departure_actions import LeaveEtcd
+from kubewright.cluster.marks import not_ready
+from kubewright.cluster.notes import Note
+from kubewright.cluster.scene import Scene, Stage
+from kubewright.cluster.workspace import Workspace
+from kubewright.distros.base import EtcdMember
+from kubewright.engine.steps import Step, in_turn
+from kubewright.errors import RefusedError
+from kubewright.hosts.batch import Batch, apply_components, sh
+from kubewright.hosts.session import script
+from kubewright.spec.nodes import Node
+
+NOT_A_MEMBER = {"joined": False, "membership": "", "retiring": False}
+
+
+def cleaning(function: str, scene: Scene) -> Batch:
+    return Batch(f"{script('clean.sh')}\n{sh(function, *scene.distribution.data_folders())}")
+
+
+def deleting_node(name: str) -> Batch:
+    # Its static pods would otherwise linger for a minute, and kubeadm finds etcd's members through them.
+    pods = sh("kube", "delete", "pods", "-A", "--field-selector", f"spec.nodeName={name}", "--force", "--wait=false")
+    return Batch(f"{sh('kube', 'delete', 'node', name, '--ignore-not-found')}\n{pods}")
+
+
+@dataclass
+class Departures:
+    """Follows the record and etcd's members through the steps that it plans."""
+
+    scene: Scene
+    members: quorum.Members
+
+    def member_of(self, name: str) -> EtcdMember | None:
+        address = self.scene.record.nodes[name].node_addresses[0]
+        return next((member for member in self.members if member.address == address), None)
+
+    def leave_etcd(self, member: EtcdMember, node: str | None, reason: str) -> Step[Workspace]:
+        self.members = quorum.without(self.members, member)
+        healthy = {member.address for member in self.members if member.healthy and not member.is_learner}
+        addresses = {x: self.scene.record.nodes[x.name].node_addresses[0] for x in self.scene.through()}
+        through = next((target for target, address in addresses.items() if address in healthy), None)
+        if through is None:
+            raise RefusedError(f"No other control plane can be reached to remove {quorum.called(member)} from etcd.")
+        return Step(
+            id=f"leave-etcd:{node or member.address}",
+            node=node,
+            title="leave etcd" if node else f"remove {quorum.called(member)} from etcd",
+            reason=reason,
+            destroys=f"the etcd member at {member.address}",
+            action=LeaveEtcd(through, addresses[through], member.address),
+        )
+
+    def stages(self, nodes: list[Node], reason: str, *, for_good: bool) -> Iterator[Stage]:
+        for batch in self.scene.batches(nodes):
+            yield tuple(step for node in batch for step in in_turn(list(self._steps(node, reason, for_good=for_good))))
+
+    def _steps(self, node: Node, reason: str, *, for_good: bool) -> Iterator[Step[Workspace]]:
+        scene, name = self.scene, node.name
+        facts, api = scene.seen.facts.get(name), scene.seen.api
+        registered = api.nodes.get(name) if api else None
+        # Pods on a node that is down never confirm that they have ended.
+        if facts and facts.joined and not not_ready(registered):
+            yield scene.drain(name, f"drain:{name}", reason)
+        if node.is_control_plane and (member := self.member_of(name)):
+            yield self.leave_etcd(member, name, reason)
+        is_ours = facts and facts.owner and facts.owner.cluster_id == scene.record.id
+        if for_good and (delete := scene.provider.delete(name, scene.seen.inventory)):
+            destroys = f"the machine {name}, with its pods' local data"
+            yield Step(
+                id=f"erase:{name}",
+                node=name,
+                title="delete the machine",
+                reason=reason,
+                destroys=destroys,
+                action=delete,
+            )
+        elif is_ours:
+            action = scene.on_host(name, cleaning("clean_host" if for_good else "wipe_node", scene))
+            title, destroys = "clean the host", "its pods and their local data"
+            yield Step(id=f"erase:{name}", node=name, title=title, reason=reason, destroys=destroys, action=action)
+        note = Note(nodes={name: None if for_good else NOT_A_MEMBER})
+        yield Step(
+            id=f"unlist:{name}",
+            node=name,
+            title="remove it from the cluster",
+            reason=reason,
+            destroys=f"the Node object {name}",
+            action=OnCluster(scene.through(avoid=name), deleting_node(name), note),
+        )
+        self.scene = scene.after(note)
+
+
+def rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
+    """Reloads proxies and routes that differ between the two. No pod or node restarts."""
+    steps: list[Step[Workspace]] = []
+    if (retarget := after.provider.retarget(after.layout.routed)) != before.provider.retarget(
+        before.layout.routed
+    ) and retarget:
+        steps.append(Step(id=f"{tag}:balancer", title="update the API balancer", reason=reason, action=retarget))
+    for node in after.nodes:
+        old, new = (components.network(x.layout, node, x.machines[node.name]) for x in (before, after))
+        if changed := [component for component in new if component not in old]:
+            title = f"reload {', '.join(component.name for component in changed)}"
+            action = after.on_host(node.name, apply_components(changed))
+            steps.append(Step(id=f"{tag}:{node.name}", node=node.name, title=title, reason=reason, action=action))
+    return tuple(steps)

@@ -1,0 +1,101 @@
+"""What all parts of the planner share, and how they reach hosts and the cluster."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from kubewright.cluster.actions import MarkNode, OnCluster, OnHost
+from kubewright.cluster.components import Machine
+from kubewright.cluster.departure_actions import Drain
+from kubewright.cluster.intent import Intent
+from kubewright.cluster.marks import Marks
+from kubewright.cluster.notes import Note
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.workspace import Workspace
+from kubewright.distros.base import Distribution, Layout
+from kubewright.engine.steps import Step
+from kubewright.hosts.batch import Batch
+from kubewright.hosts.facts import Owner
+from kubewright.hosts.ssh import Target
+from kubewright.providers.base import Provider, owner_labels
+from kubewright.spec.nodes import Node
+from kubewright.store.records import ClusterRecord
+
+Stage = tuple[Step[Workspace], ...]
+_NOTHING = Note()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    layout: Layout  # Its record is as the steps before will have left it.
+    seen: Observation
+    nodes: list[Node]  # Those that stay and can be served.
+    machines: Mapping[str, Machine]
+    provider: Provider
+    distribution: Distribution
+    intent: Intent
+
+    @property
+    def record(self) -> ClusterRecord:
+        return self.layout.record
+
+    def after(self, note: Note) -> "Scene":
+        return replace(self, layout=replace(self.layout, record=note.applied_to(self.record)))
+
+    def unrouting(self, nodes: list[Node]) -> "Scene":
+        names = frozenset(node.name for node in nodes if node.is_control_plane)
+        return replace(self, layout=replace(self.layout, unrouted=names))
+
+    def target(self, name: str) -> Target:
+        node = self.record.nodes[name]
+        return Target(name, node.address, node.ssh, self.provider.makes_machines)
+
+    def through(self, avoid: str | None = None) -> tuple[Target, ...]:
+        """The control planes to ask, best first: members, those that stay, those whose API server is ready."""
+        staying = {node.name for node in self.nodes}
+
+        def rank(name: str) -> tuple[bool, ...]:
+            facts = self.seen.facts.get(name)
+            is_unwell = facts is None or self.distribution.api_complaint(facts.sections) is not None
+            return (not self.record.nodes[name].joined, name == avoid, name not in staying, is_unwell)
+
+        names = [name for name in self.record.control_planes if name in staying or name in self.seen.facts]
+        return tuple(map(self.target, sorted(names, key=rank)))
+
+    def on_host(self, name: str, batch: Batch, note: Note = _NOTHING, timeout: float = 900) -> OnHost:
+        return OnHost(self.target(name), Owner(self.record.id, self.record.name, name), batch, timeout, note)
+
+    def joining(self, node: Node) -> Note:
+        membership = self.distribution.membership(self.layout, node)
+        return Note(nodes={node.name: {"joined": True, "membership": membership}})
+
+    def marks(self, node: Node) -> MarkNode:
+        marks = Marks(node.labels | owner_labels(self.record, node.name), node.annotations, node.taints)
+        return MarkNode(self.through(), node.name, marks)
+
+    def ready(self, node: Node, *, upgraded: bool = False) -> OnCluster:
+        # A control plane is asked about itself, which proves its own API server too.
+        through = (self.target(node.name),) if node.is_control_plane else self.through()
+        return OnCluster(through, Batch(self.distribution.wait_for_node(self.layout, node, upgraded=upgraded)))
+
+    def drain(self, name: str, step_id: str, reason: str) -> Step[Workspace]:
+        force = "disruption" in self.intent.allow
+        title = "drain it, overriding disruption budgets" if force else "drain it within its disruption budgets"
+        action = Drain(self.through(avoid=name), name, self.layout.spec.kubernetes.drain_timeout, force)
+        return Step(id=step_id, node=name, title=title, reason=reason, action=action)
+
+    def batches(self, nodes: list[Node]) -> list[list[Node]]:
+        """Control planes one by one, then each pool's workers as many at a time as it allows."""
+        batches: list[list[Node]] = []
+        for node in sorted(nodes, key=lambda node: (node.role, node.pool)):
+            pool = self.layout.spec.pools.get(node.pool)
+            room = pool.max_unavailable if pool and not node.is_control_plane else 1
+            if (
+                batches
+                and (last := batches[-1])[0].pool == node.pool
+                and last[0].role == node.role
+                and len(last) < room
+            ):
+                last.append(node)
+            else:
+                batches.append([node])
+        return batches

@@ -1,0 +1,148 @@
+"""The order of a plan. Each stage begins only when all before it have succeeded.
+
+1. A backup, if any later stage puts etcd at risk.
+2. What is dead or starts over leaves, because etcd takes no new member while it misses one.
+3. Machines are made, mended and joined.
+4. Nodes that are no longer wanted leave: new before old.
+5. Settings roll, then upgrades. The way in changes last.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from kubewright.cluster import quorum, rolling_steps
+from kubewright.cluster.backups import backup_step
+from kubewright.cluster.leaving_steps import Departures, rerouting
+from kubewright.cluster.node_steps import NodeSteps
+from kubewright.cluster.notes import Note
+from kubewright.cluster.roster import Roster
+from kubewright.cluster.scene import Scene, Stage
+from kubewright.distros.base import EtcdMember
+from kubewright.errors import RefusedError
+from kubewright.spec.nodes import Node
+from kubewright.tools.upstream import Release
+
+_RISKY = ("leave-etcd:", "upgrade:")
+
+
+def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequence[str] = ()) -> Stage:
+    keys = {node.name: public_keys[node.pool] for node in scene.nodes if node.pool in public_keys}
+    keys |= dict.fromkeys(also_start, "")
+    return (*scene.provider.plan(scene.layout.routed, scene.seen.inventory, keys), *NodeSteps(scene).steps())
+
+
+def changing(
+    scene: Scene, roster: Roster, members: quorum.Members, public_keys: Mapping[str, str], hops: Sequence[Release]
+) -> list[Stage]:
+    """For a cluster whose etcd and API answer."""
+    stages = [stage for stage in _stages(scene, roster, members, public_keys, hops) if stage]
+    planes = {f"{kind}:{name}" for name in scene.record.control_planes for kind in ("join", "reconfigure")}
+    if not any(step.id.startswith(_RISKY) or step.id in planes for stage in stages for step in stage):
+        return stages
+    reason = "the steps after it change etcd or the control planes"
+    return [(backup_step(scene.record, scene.seen, "automatic", reason),), *stages]
+
+
+def _stages(
+    scene: Scene, roster: Roster, members: quorum.Members, public_keys: Mapping[str, str], hops: Sequence[Release]
+) -> Iterator[Stage]:
+    departures = Departures(scene, members)
+    leaving = [node for node in roster.leaving if node.name in scene.seen.facts or _may_go_unseen(scene, roster, node)]
+    early = [node for node in leaving if _goes_first(departures, roster, node)]
+    yield from _clearing(departures, roster, early)
+    scene, late = departures.scene, [node for node in leaving if node not in early]
+
+    joining = [node for node in scene.nodes if not scene.record.nodes[node.name].joined]
+    planes = [node for node in joining if node.is_control_plane]
+    members = _once_mended(scene, departures.members)
+    if scene.intent.forget and quorum.ailing(members):
+        return  # With a second member out, all else would be refused, and neither could ever be forgotten.
+    if planes:
+        quorum.require_whole(members, f"add {planes[0].name}")
+    # Proxies stop leading to a control plane before it goes, but not before its successor is there.
+    routed = scene if planes else scene.unrouting(late)
+    yield converging(routed, public_keys)
+    for node in joining:
+        scene = scene.after(scene.joining(node))
+    addresses = {node.name: scene.record.nodes[node.name].node_addresses[0] for node in planes}
+    members += tuple(EtcdMember(name, name, address, healthy=True) for name, address in addresses.items())
+
+    scene = scene.unrouting(late)
+    yield rerouting(routed, scene, "unroute", "a control plane is about to leave")
+    departures = Departures(scene, members)
+    reason = "it is replaced" if roster.retiring else "the file no longer has it"
+    # Workers first: their proxies may know only control planes that are leaving too.
+    for role in ("worker", "control-plane"):
+        yield from departures.stages([node for node in late if node.role == role], reason, for_good=True)
+    yield rerouting(scene, departures.scene, "reroute", "nodes have left")
+    if not scene.intent.forget:
+        yield from _rolling(departures.scene, departures.members, hops)
+    yield rolling_steps.changing_logins(scene)
+
+
+def _may_go_unseen(scene: Scene, roster: Roster, node: Node) -> bool:
+    """One that is only unreachable goes only when the user names it."""
+    return node.name not in scene.seen.unseen or node.name == scene.intent.forget or node.name in roster.retiring
+
+
+def _goes_first(departures: Departures, roster: Roster, node: Node) -> bool:
+    scene = departures.scene
+    pool, member = scene.layout.spec.pools.get(node.pool), departures.member_of(node.name)
+    has_no_spare = node.name in roster.retiring and pool is not None and pool.max_surge == 0
+    is_dead = node.name not in scene.seen.facts or (node.is_control_plane and not (member and member.healthy))
+    return has_no_spare or is_dead
+
+
+def _clearing(departures: Departures, roster: Roster, early: list[Node]) -> Iterator[Stage]:
+    scene = departures.scene
+    known = {node.node_addresses[0] for node in scene.record.control_planes.values()}
+    for member in departures.members:
+        if member.address not in known:
+            if member.healthy and not member.is_learner:
+                what = f"etcd has a healthy member that kubewright does not know: {quorum.called(member)}."
+                raise RefusedError(what, fix="Use the store that added it, or remove that member with etcdctl.")
+            yield (departures.leave_etcd(member, None, "no node has its address"),)
+    again = [node for node in scene.nodes if _starts_over(departures, roster, node)]
+    # The dead go before the living, or the living would leave too few behind.
+    for alive in (False, True):
+        for nodes, for_good in ((early, True), (again, False)):
+            chosen = [node for node in nodes if bool((x := departures.member_of(node.name)) and x.healthy) == alive]
+            reason = "it is replaced" if roster.retiring else "it is no longer a working member"
+            yield from departures.stages(chosen, reason, for_good=for_good)
+            early, again = ([node for node in group if node not in chosen] for group in (early, again))
+
+
+def _starts_over(departures: Departures, roster: Roster, node: Node) -> bool:
+    scene, name = departures.scene, node.name
+    facts = scene.seen.facts.get(name)
+    has_data = bool(facts.joined) if facts else scene.record.nodes[name].joined and name not in roster.gone
+    if name in roster.retiring:
+        return True
+    if not node.is_control_plane:
+        return not has_data and bool(scene.seen.api and name in scene.seen.api.nodes)
+    is_listed = departures.member_of(name) is not None
+    has_begun = scene.record.nodes[name].joined or bool(facts and "/etc/kubernetes/admin.conf" in facts.occupants)
+    return not is_listed if has_data else is_listed or has_begun
+
+
+def _once_mended(scene: Scene, members: quorum.Members) -> quorum.Members:
+    """A member whose machine is about to be started counts as healthy: the steps that rely on it check again."""
+    stopped = {scene.record.nodes[x.name].node_addresses[0] for x in scene.nodes if x.name not in scene.seen.facts}
+    return tuple(replace(member, healthy=True) if member.address in stopped else member for member in members)
+
+
+def _rolling(scene: Scene, members: quorum.Members, hops: Sequence[Release]) -> Iterator[Stage]:
+    release = scene.record.release
+    stale = rolling_steps.with_old_settings(scene)
+    behind = [node for node in scene.nodes if rolling_steps.version_of(scene, node) != release.kubernetes]
+    if hops or any(node.is_control_plane for node in (*stale, *behind)):
+        quorum.require_whole(members, "restart a control plane")
+    if hops and (absent := sorted(scene.record.nodes.keys() - {node.name for node in scene.nodes})):
+        fix = "Bring it back, or give up on it with kubewright replace or forget."
+        raise RefusedError(f"An upgrade needs every node, and {', '.join(absent)} cannot be reached.", fix=fix)
+    yield from rolling_steps.reconfiguring(scene, stale)
+    if behind:
+        yield from rolling_steps.upgrading(scene, release, behind)
+    for hop in hops:
+        yield from rolling_steps.upgrading(scene, hop, scene.nodes)
+        scene = scene.after(Note(cluster={"release": hop}))

@@ -1,0 +1,75 @@
+# Talks to etcd through its HTTP gateway, which needs neither etcdctl nor a working API server.
+ETCD=https://127.0.0.1:2379
+
+etcd_curl() {
+  local pki=/etc/kubernetes/pki/etcd
+  curl -fsS --noproxy '*' --connect-timeout 2 --cacert $pki/ca.crt \
+    --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
+}
+etcd_members() { etcd_curl --max-time 5 -d '{}' $ETCD/v3/cluster/member/list; }
+client_urls() { grep -o '"clientURLs":\["[^"]*' | cut -d'"' -f4; }
+# A member is healthy only while it is part of a majority. A full one counts, or its quota could never be raised.
+is_healthy() { [[ $(etcd_curl --max-time 5 "$1/health?exclude=NOSPACE") == *'"health":"true"'* ]]; }
+
+etcd_facts() {
+  local members url
+  members=$(etcd_members 2>/dev/null) && is_healthy $ETCD 2>/dev/null || return 0
+  section etcd
+  echo "$members"
+  section etcd_healthy
+  for url in $(client_urls <<<"$members"); do
+    if is_healthy "$url" 2>/dev/null; then echo "$url"; fi &
+  done
+  wait
+}
+
+etcd_is_whole() {
+  local members url
+  members=$(etcd_members) || return
+  [[ $members != *'"isLearner":true'* ]] || { echo "A member is still a learner."; return 1; }
+  for url in $(client_urls <<<"$members"); do
+    is_healthy "$url" || { echo "The member at $url is not healthy."; return 1; }
+  done
+}
+wait_for_etcd() {
+  wait_until 120 etcd_is_whole || fail "etcd is not wholly healthy after 120 s." "See kubewright status, then run apply again."
+}
+
+# remove_member ID URL SUCCESSOR
+remove_member() {
+  if [[ $(etcd_curl --max-time 5 -d '{}' $ETCD/v3/maintenance/status) == *"\"leader\":\"$1\""* ]]; then
+    etcd_curl --max-time 20 -d "{\"targetID\": \"$3\"}" "$2/v3/maintenance/transfer-leadership"
+  fi
+  # etcd refuses for a few seconds after its members have connected.
+  wait_until 60 is_removed "$1" || fail "etcd does not let the member go." "See kubewright status, then run apply again."
+}
+is_removed() {
+  local members
+  members=$(etcd_members) || return
+  [[ $members != *"\"ID\":\"$1\""* ]] || etcd_curl --max-time 15 -d "{\"ID\": \"$1\"}" $ETCD/v3/cluster/member/remove
+}
+
+etcd_snapshot() {
+  etcd_curl -d '{}' $ETCD/v3/maintenance/snapshot | sed -n 's/.*"blob":"\([^"]*\)".*/\1/p' | base64 -d | gzip -1
+}
+
+# restore_etcd SNAPSHOT NAME PEER_URL: the revision jumps ahead, so that every controller drops what it has cached.
+restore_etcd() {
+  local image root=/run/kubewright-etcd-image data=/var/lib/etcd/restored
+  local tool=$root/usr/local/bin/etcdutl
+  say "restoring etcd's data"
+  image=$(kubeadm config images list --config $STATE/kubeadm.yaml | grep '/etcd:')
+  rm -rf $data /var/lib/etcd/member
+  gzip -df "$1"
+  mkdir -p $root /var/lib/etcd
+  ctr -n k8s.io images unmount --rm $root &>/dev/null || true
+  ctr -n k8s.io images mount "$image" $root
+  # The images of etcd 3.5 have only etcdctl, and in 3.6 it no longer restores.
+  [ -x "$tool" ] || tool=$root/usr/local/bin/etcdctl
+  "$tool" snapshot restore "${1%.gz}" --data-dir $data --name "$2" --initial-cluster "$2=$3" \
+    --initial-advertise-peer-urls "$3" --initial-cluster-token "restored-$RANDOM$RANDOM" \
+    --bump-revision 1000000000 --mark-compacted
+  ctr -n k8s.io images unmount --rm $root
+  mv $data/member /var/lib/etcd/
+  rm -r $data "${1%.gz}"
+}
