@@ -88,8 +88,8 @@ class NodeSteps:
         if not faults:
             return
         reason = "; ".join(f"{name} {fault}" for name, fault in faults.items())
-        if set(faults.values()) == {"is missing"}:
-            reason = "they could not be checked while it was stopped" if is_member and not facts else "it is to join"
+        if not (is_member and facts):
+            reason = "they could not be checked while it was stopped" if is_member else "it is to join"
         batch = apply_components([component for component in wanted if component.name in faults])
         timeout = 1800 + 2 * scene.layout.spec.kubernetes.install.package_wait
         earlier = _prepared(node.name)[: 1 if kind == "install" else 2]
