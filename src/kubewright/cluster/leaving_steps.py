@@ -10,8 +10,8 @@ from kubewright.cluster.marks import not_ready
 from kubewright.cluster.notes import Note
 from kubewright.cluster.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
-from kubewright.distros.base import EtcdMember
-from kubewright.engine.steps import Step, in_turn
+from kubewright.distros.base import Distribution, EtcdMember
+from kubewright.engine.steps import Action, Step, in_turn
 from kubewright.errors import RefusedError
 from kubewright.hosts.batch import Batch, apply_components, sh
 from kubewright.hosts.session import script
@@ -20,8 +20,18 @@ from kubewright.spec.nodes import Node
 NOT_A_MEMBER = {"joined": False, "membership": "", "retiring": False}
 
 
-def cleaning(function: str, scene: Scene) -> Batch:
-    return Batch(f"{script('clean.sh')}\n{sh(function, *scene.distribution.data_folders())}")
+def cleaning(function: str, distribution: Distribution) -> Batch:
+    return Batch(f"{script('clean.sh')}\n{sh(function, *distribution.data_folders())}")
+
+
+def erasure(scene: Scene, name: str, *, for_good: bool) -> tuple[Action[Workspace] | None, bool]:
+    """How a node's data goes, if it has any of ours, and whether its machine goes with it."""
+    if for_good and (delete := scene.provider.delete(name, scene.seen.inventory)):
+        return delete, True
+    facts = scene.seen.facts.get(name)
+    if facts and facts.owner and facts.owner.cluster_id == scene.record.id:
+        return scene.on_host(name, cleaning("clean_host" if for_good else "wipe_node", scene.distribution)), False
+    return None, False
 
 
 def deleting_node(name: str) -> Batch:
@@ -70,20 +80,10 @@ class Departures:
             yield scene.drain(name, f"drain:{name}", reason)
         if node.is_control_plane and (member := self.member_of(name)):
             yield self.leave_etcd(member, name, reason)
-        is_ours = facts and facts.owner and facts.owner.cluster_id == scene.record.id
-        if for_good and (delete := scene.provider.delete(name, scene.seen.inventory)):
-            destroys = f"the machine {name}, with its pods' local data"
-            yield Step(
-                id=f"erase:{name}",
-                node=name,
-                title="delete the machine",
-                reason=reason,
-                destroys=destroys,
-                action=delete,
-            )
-        elif is_ours:
-            action = scene.on_host(name, cleaning("clean_host" if for_good else "wipe_node", scene))
-            title, destroys = "clean the host", "its pods and their local data"
+        action, deletes = erasure(scene, name, for_good=for_good)
+        if action:
+            title = "delete the machine" if deletes else "clean the host"
+            destroys = f"the machine {name}, with its pods' local data" if deletes else "its pods and their local data"
             yield Step(id=f"erase:{name}", node=name, title=title, reason=reason, destroys=destroys, action=action)
         note = Note(nodes={name: None if for_good else NOT_A_MEMBER})
         yield Step(

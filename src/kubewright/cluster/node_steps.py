@@ -124,6 +124,7 @@ class NodeSteps:
                 *all_can,
             )
 
+    @functools.cached_property
     def _all_parts(self) -> list[Part]:
         """They are written in the name of a control plane that is registered by then, though it may be leaving."""
         scene, name = self.scene, self.scene.through()[0].name
@@ -134,7 +135,7 @@ class NodeSteps:
 
     def _parts(self) -> Steps:
         scene, api, record = self.scene, self.scene.seen.api, self.scene.record
-        for part in self._all_parts():
+        for part in self._all_parts:
             is_missing = bool(self._founders) or bool(api and not part.objects <= api.objects)
             is_first = part.name == "settings"
             # A joining control plane takes the names for its certificate from the published settings.
@@ -209,7 +210,7 @@ class NodeSteps:
         scene = self.scene
         if self._awaiting_settings:
             return
-        if not (scene.seen.api and scene.seen.api.dns_replicas) and any(x.name == "dns" for x in self._all_parts()):
+        if not (scene.seen.api and scene.seen.api.dns_replicas) and any(x.name == "dns" for x in self._all_parts):
             yield Step(
                 id="dns-ready",
                 title="wait until cluster DNS answers",

@@ -72,18 +72,7 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
     seen, unseen = await _gather(workspace, targets, script, booting, wait_for_batches=wait_for_batches)
-    # Where the file names a new way in that is not open yet, the last one that worked still is.
-    recorded = record.nodes if record else {}
-    earlier = {
-        name: replace(targets[name], ssh=node.ssh)
-        for name, node in recorded.items()
-        if isinstance(unseen.get(name), UnreachableError) and login_of(node.ssh) != login_of(targets[name].ssh)
-    }
-    for name, target in earlier.items():
-        with contextlib.suppress(InputError):  # The old key may be gone. The first failure is the one to report.
-            await connections.unlock_keys(target)
-            continue
-        earlier[name] = targets[name]
+    earlier = await _earlier_logins(workspace, record, targets, unseen)
     found, _ = await _gather(workspace, earlier, script, (), wait_for_batches=wait_for_batches)
     seen, unseen = seen | found, {name: error for name, error in unseen.items() if name not in found}
     members = {name: x for name, x in seen.items() if record and x.owner and x.owner.cluster_id == record.id}
@@ -102,6 +91,23 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
         logins={name: (earlier if name in found else targets)[name].ssh for name in seen},
         new_host_keys=dict(connections.host_keys.met),
     )
+
+
+async def _earlier_logins(
+    workspace: Workspace,
+    record: ClusterRecord | None,
+    targets: Mapping[str, Target],
+    unseen: Mapping[str, KubewrightError],
+) -> dict[str, Target]:
+    """Where the file names a new way in that is not open yet, the last one that worked still is."""
+    earlier = {}
+    for name, node in record.nodes.items() if record else ():
+        if isinstance(unseen.get(name), UnreachableError) and login_of(node.ssh) != login_of(targets[name].ssh):
+            target = replace(targets[name], ssh=node.ssh)
+            with contextlib.suppress(InputError):  # The old key may be gone. The first failure is the one to report.
+                await workspace.connections.unlock_keys(target)
+                earlier[name] = target
+    return earlier
 
 
 def _neighbour_probe(address: str) -> str:

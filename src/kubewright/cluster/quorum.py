@@ -7,7 +7,7 @@ from kubewright.errors import RefusedError
 
 Members = tuple[EtcdMember, ...]
 
-_MEND = "Bring it back, or give up on it with kubewright replace or forget."
+MEND = "Bring it back, or give up on it with kubewright replace or forget."
 
 
 def majority(voters: int) -> int:
@@ -31,7 +31,7 @@ def without(members: Members, leaving: EtcdMember) -> Members:
         raise RefusedError(f"{called(leaving)} is etcd's only member.", fix=fix)
     if healthy < majority(len(voters)):
         what = f"Without {called(leaving)}, etcd would lose its majority: {healthy} of {len(voters)} members healthy."
-        raise RefusedError(what, cause=f"Not healthy: {', '.join(ailing(voters))}.", fix=_MEND)
+        raise RefusedError(what, cause=f"Not healthy: {', '.join(ailing(voters))}.", fix=MEND)
     return rest
 
 
@@ -39,4 +39,4 @@ def require_whole(members: Members, doing: str) -> None:
     """Adding or restarting a member leaves one that does not count for a while, so none other may be out."""
     if names := ailing(members):
         what = f"It is not safe to {doing} while etcd is not whole."
-        raise RefusedError(what, cause=f"Not healthy: {', '.join(names)}.", fix=_MEND)
+        raise RefusedError(what, cause=f"Not healthy: {', '.join(names)}.", fix=MEND)

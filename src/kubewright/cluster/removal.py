@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 
 from kubewright.cluster.actions import OnHost
 from kubewright.cluster.guards import foreign_resources
+from kubewright.cluster.leaving_steps import cleaning
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution
 from kubewright.engine.steps import Report, Step
 from kubewright.errors import KubewrightError, RefusedError, combined
-from kubewright.hosts.batch import Batch, sh
 from kubewright.hosts.facts import Owner
 from kubewright.hosts.preflight import ownership_problems
-from kubewright.hosts.session import script
 from kubewright.hosts.ssh import Target
 from kubewright.providers.base import Provider
 
@@ -40,7 +39,7 @@ def plan_removal(
     if refusals := list(_refusals(name, seen, allow, protected=protected)):
         raise combined(f"Nothing was removed from {name}.", refusals)
     steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
-    clean = Batch(f"{script('clean.sh')}\n{sh('clean_host', *distribution.data_folders())}")
+    clean = cleaning("clean_host", distribution)
     warnings = [f"{node} is left as it is: {error.what}" for node, error in seen.unseen.items()]
     for node, facts in () if provider.makes_machines else seen.facts.items():
         if facts.owner and facts.owner.cluster == name:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kubewright.cluster.backups import BEFORE_RESTORE, Backup, backup_step
-from kubewright.cluster.leaving_steps import NOT_A_MEMBER, cleaning
+from kubewright.cluster.leaving_steps import NOT_A_MEMBER, erasure
 from kubewright.cluster.notes import Note
 from kubewright.cluster.roster import Roster
 from kubewright.cluster.scene import Scene, Stage
@@ -14,39 +14,23 @@ from kubewright.engine.steps import Step
 from kubewright.errors import RefusedError
 
 _REASON = "a backup is restored"
+_LOSS = "its etcd data, with all that was written since the backup"
 
 
 def restoring(scene: Scene, roster: Roster, backup: Backup, public_keys: Mapping[str, str]) -> list[Stage]:
-    record, seen, provider = scene.record, scene.seen, scene.provider
+    record, seen = scene.record, scene.seen
     _check(scene, roster, backup)
     leaving = {node.name for node in roster.leaving if node.is_control_plane}
     steps: list[Step[Workspace]] = []
     deleted = set()
     for name in record.control_planes:
-        facts, destroys = seen.facts.get(name), "its etcd data, with all that was written since the backup"
-        if (name in leaving or not facts) and (delete := provider.delete(name, seen.inventory)):
+        action, deletes = erasure(scene, name, for_good=name in leaving or name not in seen.facts)
+        if deletes:
             deleted.add(name)
+        if action:
+            title = "delete the machine" if deletes else "stop the control plane"
             steps.append(
-                Step(
-                    id=f"erase:{name}",
-                    node=name,
-                    title="delete the machine",
-                    reason=_REASON,
-                    destroys=destroys,
-                    action=delete,
-                )
-            )
-        elif facts and facts.owner and facts.owner.cluster_id == record.id:
-            wipe = scene.on_host(name, cleaning("clean_host" if name in leaving else "wipe_node", scene))
-            steps.append(
-                Step(
-                    id=f"erase:{name}",
-                    node=name,
-                    title="stop the control plane",
-                    reason=_REASON,
-                    destroys=destroys,
-                    action=wipe,
-                )
+                Step(id=f"erase:{name}", node=name, title=title, reason=_REASON, destroys=_LOSS, action=action)
             )
     note = Note(nodes={name: None if name in leaving else NOT_A_MEMBER for name in record.control_planes})
     resources = tuple(

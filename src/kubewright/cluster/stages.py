@@ -138,8 +138,7 @@ def _rolling(scene: Scene, members: quorum.Members, hops: Sequence[Release]) -> 
     if hops or any(node.is_control_plane for node in (*stale, *behind)):
         quorum.require_whole(members, "restart a control plane")
     if hops and (absent := sorted(scene.record.nodes.keys() - {node.name for node in scene.nodes})):
-        fix = "Bring it back, or give up on it with kubewright replace or forget."
-        raise RefusedError(f"An upgrade needs every node, and {', '.join(absent)} cannot be reached.", fix=fix)
+        raise RefusedError(f"An upgrade needs every node, and {', '.join(absent)} cannot be reached.", fix=quorum.MEND)
     yield from rolling_steps.reconfiguring(scene, stale)
     if behind:
         yield from rolling_steps.upgrading(scene, release, behind)
