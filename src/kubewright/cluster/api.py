@@ -14,9 +14,9 @@ from kubewright.cluster import backups, kubeconfig, logs, outputs, rendering
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, observe, provider_in_use, targets_of
 from kubewright.cluster.plan import Outcome, Plan, RunFailedError
-from kubewright.cluster.planner import make_plan
-from kubewright.cluster.removal import plan_removal
-from kubewright.cluster.roster import roster_of
+from kubewright.cluster.planning.planner import make_plan
+from kubewright.cluster.planning.removal import plan_removal
+from kubewright.cluster.planning.roster import roster_of
 from kubewright.cluster.status import Status, assess
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
 from kubewright.cluster.workspace import Workspace, distribution_for, provider_for, stored_secrets

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 from kubewright import files
-from kubewright.cluster.actions import OnCluster, OnHost
-from kubewright.cluster.allocation import families, pod_ranges
-from kubewright.cluster.components import Machine
+from kubewright.cluster.acting.basic import OnCluster, OnHost
 from kubewright.cluster.intent import Intent
-from kubewright.cluster.node_steps import NodeSteps
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.scene import Scene
+from kubewright.cluster.planning.allocation import families, pod_ranges
+from kubewright.cluster.planning.components import Machine
+from kubewright.cluster.planning.node_steps import NodeSteps
+from kubewright.cluster.planning.scene import Scene
 from kubewright.cluster.workspace import distribution_for, provider_for
 from kubewright.distros.base import Layout
 from kubewright.errors import RefusedError

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kubewright.cluster.acting.departures import obstacles
 from kubewright.cluster.backups import Backup
-from kubewright.cluster.departure_actions import obstacles
 from kubewright.errors import RefusedError
 from tests.unit.cluster.world import CLUSTER_ID, built, ids, local, static
 

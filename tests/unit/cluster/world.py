@@ -4,13 +4,13 @@ import copy
 import re
 from dataclasses import dataclass, field, replace
 
-from kubewright.cluster import actions
-from kubewright.cluster.departure_actions import Drain, LeaveEtcd
+from kubewright.cluster.acting import basic as actions
+from kubewright.cluster.acting.departures import Drain, LeaveEtcd
+from kubewright.cluster.acting.logins import ChangeLogin
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.intent import Intent
-from kubewright.cluster.logins import ChangeLogin
-from kubewright.cluster.notes import Note
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.planner import make_plan
+from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.supplies import Supplies, versions_between
 from kubewright.distros.base import ApiView, EtcdMember
 from kubewright.distros.kubeadm.distribution import Kubeadm

@@ -10,13 +10,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from kubewright.cluster import quorum, rolling_steps
+from kubewright.cluster import quorum
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.backups import backup_step
-from kubewright.cluster.leaving_steps import Departures, rerouting
-from kubewright.cluster.node_steps import NodeSteps
-from kubewright.cluster.notes import Note
-from kubewright.cluster.roster import Roster
-from kubewright.cluster.scene import Scene, Stage
+from kubewright.cluster.planning import rolling_steps
+from kubewright.cluster.planning.leaving_steps import Departures, rerouting
+from kubewright.cluster.planning.node_steps import NodeSteps
+from kubewright.cluster.planning.roster import Roster
+from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.distros.base import EtcdMember
 from kubewright.errors import RefusedError
 from kubewright.spec.nodes import Node

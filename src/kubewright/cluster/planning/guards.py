@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.roster import Roster
+from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.supplies import Supplies
 from kubewright.distros.base import Distribution
 from kubewright.errors import KubewrightError, RefusedError

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from kubewright.cluster.actions import MarkNode, OnCluster, OnHost
-from kubewright.cluster.components import Machine
-from kubewright.cluster.departure_actions import Drain
+from kubewright.cluster.acting.basic import MarkNode, OnCluster, OnHost
+from kubewright.cluster.acting.departures import Drain
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.marks import Marks
-from kubewright.cluster.notes import Note
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kubewright.cluster.allocation import families
+from kubewright.cluster.planning.allocation import families
 from kubewright.distros.base import Distribution, Layout
 from kubewright.hosts import api_address, routes, system
 from kubewright.hosts.batch import Component, digest

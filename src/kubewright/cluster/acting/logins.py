@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kubewright.cluster.notes import Note
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError

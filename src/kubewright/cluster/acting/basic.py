@@ -1,4 +1,4 @@
-"""What steps do. Each can run twice."""
+"""The actions that most steps have: a batch on a host, or a request to the API."""
 
 import asyncio
 import json
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import Marks
-from kubewright.cluster.notes import Note
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError

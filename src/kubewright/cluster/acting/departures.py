@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kubewright.cluster import quorum
-from kubewright.cluster.actions import ask_api
+from kubewright.cluster.acting.basic import ask_api
 from kubewright.cluster.marks import DRAINED
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Report

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 
-from kubewright.cluster.guards import fixed_settings
 from kubewright.cluster.observation import Observation, login_of
-from kubewright.cluster.roster import Roster
+from kubewright.cluster.planning.guards import fixed_settings
+from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.supplies import Supplies
 from kubewright.errors import KubewrightError, combined
 from kubewright.hosts import addresses

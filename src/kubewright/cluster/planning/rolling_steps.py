@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubewright.cluster import components
-from kubewright.cluster.logins import ChangeLogin
+from kubewright.cluster.acting.logins import ChangeLogin
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import not_ready
-from kubewright.cluster.notes import Note
 from kubewright.cluster.observation import login_of
-from kubewright.cluster.scene import Scene, Stage
+from kubewright.cluster.planning import components
+from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Action, Step, in_turn
 from kubewright.hosts import system

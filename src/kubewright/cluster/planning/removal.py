@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from kubewright.cluster.actions import OnHost
-from kubewright.cluster.guards import foreign_resources
-from kubewright.cluster.leaving_steps import cleaning
+from kubewright.cluster.acting.basic import OnHost
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
+from kubewright.cluster.planning.guards import foreign_resources
+from kubewright.cluster.planning.leaving_steps import cleaning
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution
 from kubewright.engine.steps import Report, Step

@@ -4,14 +4,15 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kubewright.cluster import backups, components
-from kubewright.cluster.actions import OnCluster
-from kubewright.cluster.leaving_steps import deleting_node
+from kubewright.cluster import backups
+from kubewright.cluster.acting.basic import OnCluster
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import describe, not_ready
-from kubewright.cluster.notes import Note
-from kubewright.cluster.rolling_steps import with_old_settings
-from kubewright.cluster.roster import from_record
-from kubewright.cluster.scene import Scene
+from kubewright.cluster.planning import components
+from kubewright.cluster.planning.leaving_steps import deleting_node
+from kubewright.cluster.planning.rolling_steps import with_old_settings
+from kubewright.cluster.planning.roster import from_record
+from kubewright.cluster.planning.scene import Scene
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Part
 from kubewright.engine.steps import Action, Step

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.backups import BEFORE_RESTORE, Backup, backup_step
-from kubewright.cluster.leaving_steps import NOT_A_MEMBER, erasure
-from kubewright.cluster.notes import Note
-from kubewright.cluster.roster import Roster
-from kubewright.cluster.scene import Scene, Stage
-from kubewright.cluster.stages import converging
+from kubewright.cluster.planning.leaving_steps import NOT_A_MEMBER, erasure
+from kubewright.cluster.planning.roster import Roster
+from kubewright.cluster.planning.scene import Scene, Stage
+from kubewright.cluster.planning.stages import converging
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import RefusedError

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kubewright.cluster import components, quorum
-from kubewright.cluster.actions import OnCluster
-from kubewright.cluster.departure_actions import LeaveEtcd
+from kubewright.cluster import quorum
+from kubewright.cluster.acting.basic import OnCluster
+from kubewright.cluster.acting.departures import LeaveEtcd
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import not_ready
-from kubewright.cluster.notes import Note
-from kubewright.cluster.scene import Scene, Stage
+from kubewright.cluster.planning import components
+from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, EtcdMember
 from kubewright.engine.steps import Action, Step, in_turn

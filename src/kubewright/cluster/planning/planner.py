@@ -3,20 +3,20 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from kubewright.cluster import guards
-from kubewright.cluster.actions import ReachApi, SaveRecord
-from kubewright.cluster.allocation import allocate
-from kubewright.cluster.components import Machine
+from kubewright.cluster.acting.basic import ReachApi, SaveRecord
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
+from kubewright.cluster.planning import guards
+from kubewright.cluster.planning.allocation import allocate
+from kubewright.cluster.planning.components import Machine
+from kubewright.cluster.planning.restoring import restoring
+from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
+from kubewright.cluster.planning.roster import Roster, roster_of
+from kubewright.cluster.planning.scene import Scene, Stage
+from kubewright.cluster.planning.stages import changing, converging
 from kubewright.cluster.quorum import majority
-from kubewright.cluster.restoring import restoring
-from kubewright.cluster.rolling_steps import changing_logins, with_old_settings
-from kubewright.cluster.roster import Roster, roster_of
-from kubewright.cluster.scene import Scene, Stage
-from kubewright.cluster.stages import changing, converging
 from kubewright.cluster.supplies import Supplies
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout

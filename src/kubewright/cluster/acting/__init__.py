@@ -1,0 +1,1 @@
+"""What steps do. Each action can run twice."""

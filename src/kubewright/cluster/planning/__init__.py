@@ -1,0 +1,1 @@
+"""From the file and an observation to steps. All of it is pure."""
