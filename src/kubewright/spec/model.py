@@ -181,6 +181,30 @@ class Pool(Section):
     kubernetes: PoolKubernetes = Field(PoolKubernetes(), description="Over the cluster's.")
 
 
+class Bucket(Section):
+    url: values.BucketUrl | None = Field(
+        None, description="`s3://bucket/path`, `gs://bucket/path` or `az://container/path`. The bucket must exist."
+    )
+    passphrase: Secret | None = Field(None, description="Encrypts it. Without the passphrase nothing can be read.")
+    endpoint: values.Url | None = Field(None, description="For another service with the same API.")
+    region: values.Name | None = Field(None, description="For `s3://`.")
+    account: values.Name | None = Field(None, description="For `az://`: the storage account.")
+    access_key: Secret | None = Field(None, description="For `s3://`, or an HMAC key for `gs://`.")
+    secret_key: Secret | None = Field(None, description="Goes with `access_key`.")
+    sas_token: Secret | None = Field(None, description="For `az://`.")
+
+
+class StoreSettings(Bucket):
+    """Where the cluster's keys and records are kept. Without `url`, in `.kubewright/` beside the file."""
+
+
+class Backups(Bucket):
+    """Where else backups go, and when. `passphrase` defaults to the store's."""
+
+    schedule: values.Schedule | None = Field(None, description="Five cron fields, in UTC, like `0 */6 * * *`.")
+    keep: values.KeptCount = Field(14, description="How many scheduled backups stay, on each disk and in the bucket.")
+
+
 def _format_version(value: Any) -> int:
     if str(value) != "1":
         raise invalid("This release reads only version 1 of the file.", "Write version: 1, or upgrade kubewright.")
@@ -190,7 +214,7 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("balancers", "firewall", "dns", "store", "backups", "addons", "workloads")
+    unsupported = ("balancers", "firewall", "dns", "addons", "workloads")
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
     protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
@@ -200,3 +224,5 @@ class ClusterSpec(Section):
     ssh: Ssh = Field(Ssh(), description="How to log in to the machines.")
     api: Api = Field(Api(), description="The API's address.")
     pools: dict[values.Name, Pool] = Field(description="The nodes, by a name of your choice.")
+    store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")
+    backups: Backups | None = Field(None, description="Scheduled backups, and a bucket for all backups.")

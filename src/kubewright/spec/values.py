@@ -187,6 +187,17 @@ def _url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _bucket_url(text: str) -> str:
+    if not re.fullmatch(r"(s3|gs|az)://[a-z0-9][-a-z0-9._]+[a-z0-9](/\w[-\w.]*)*/?", text, re.ASCII):
+        fix = "Write s3://, gs:// or az://, the bucket, and any path of letters, digits, '-', '_' and '.'."
+        raise invalid("This is not a bucket's address.", fix)  # Not shown, because it may hold a login.
+    return text.rstrip("/")
+
+
+def _schedule(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _registry(text: str) -> str:
     fix = "Write only its host name and any port, like registry.example.com:5000."
     _, _, port = _matching(rf"{_DNS_NAME}(:\d{{1,5}})?", "a registry", fix)(text).partition(":")
@@ -253,6 +264,13 @@ Ip = Annotated[str, AfterValidator(_ip), _schema("IP address", "string")]
 Address = Annotated[str, _unless_lenient(_address), _schema("address", "string")]
 ApiAddress = Annotated[str, AfterValidator(_api_address), _schema("address", "string")]
 Url = Annotated[str, AfterValidator(_url), _schema("URL", "string")]
+BucketUrl = Annotated[str, AfterValidator(_bucket_url), _schema("URL", "string")]
+Schedule = Annotated[str, AfterValidator(_schedule), _schema("cron expression", "string")]
+KeptCount = Annotated[
+    int,
+    PlainValidator(_whole_number("a number of backups", 1, 500)),
+    _schema("number", "integer", "string", minimum=1, maximum=500),
+]
 Ranges = Annotated[
     tuple[Annotated[str, AfterValidator(_range)], ...],
     BeforeValidator(_as_list),

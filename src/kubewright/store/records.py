@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, field_serializer
+from pydantic import BaseModel, ConfigDict, Field, field_serializer
 
 from kubewright.spec.model import Plugin, ProviderType, Role, Ssh
 from kubewright.tools.upstream import Release
@@ -55,6 +55,24 @@ class ClusterRecord(Document):
     @property
     def control_planes(self) -> dict[str, NodeRecord]:
         return {name: node for name, node in self.nodes.items() if node.role == "control-plane"}
+
+
+class Edition(Document):
+    """Counts the runs that changed the cluster, which tells a stale copy of the store from the current one."""
+
+    number: int = 0
+    run: str = ""
+
+
+class StoreCopy(Document):
+    """All of one cluster's store. Each control plane keeps one, and so does each backup."""
+
+    cluster_id: str
+    kubernetes: str
+    secrets: dict[str, str] = Field(repr=False)
+    record: ClusterRecord
+    host_keys: dict[str, str] = {}
+    edition: Edition = Edition()
 
 
 class Prepared(Document):

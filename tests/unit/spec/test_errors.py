@@ -134,7 +134,7 @@ def test_f01_numbers_keep_the_text_that_was_typed(tmp_path):
 @pytest.mark.parametrize(
     ("text", "key", "name"),
     [
-        *((LOCAL + f"{key}: {{a: b}}", key, key) for key in ("addons", "workloads", "dns", "store", "backups")),
+        *((LOCAL + f"{key}: {{a: b}}", key, key) for key in ("addons", "workloads", "dns")),
         *((LOCAL + f"{key}: false", key, key) for key in ("balancers", "firewall")),
         *((LOCAL + f"    {key}: x", f"pools.work.{key}", key) for key in ("machine", "location", "autoscale", "spot")),
         *((LOCAL.replace("local", kind), "providers.lab.type", kind) for kind in ("hetzner", "aws", "google", "azure")),

@@ -1,0 +1,1 @@
+"""Backups: their format, where they are kept, and the timer that takes them on the control planes."""
