@@ -1,5 +1,7 @@
 """The documents in the store. Users keep them for years: add fields with defaults, and migrate anything else."""
 
+import hashlib
+import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer
@@ -58,10 +60,10 @@ class ClusterRecord(Document):
 
 
 class Edition(Document):
-    """Counts the runs that changed the cluster, which tells a stale copy of the store from the current one."""
+    """Counts the store's changes, which tells a stale copy of the store from the current one."""
 
     number: int = 0
-    run: str = ""
+    digest: str = ""  # Of the store at that time. Two copies of a folder can reach the same number.
 
 
 class StoreCopy(Document):
@@ -73,6 +75,11 @@ class StoreCopy(Document):
     record: ClusterRecord
     host_keys: dict[str, str] = {}
     edition: Edition = Edition()
+
+    @property
+    def digest(self) -> str:
+        content = json.dumps(self.model_dump(mode="json", exclude={"edition"}), sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()
 
 
 class Prepared(Document):
