@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
+from kubewright.errors import InputError
+from kubewright.spec import schedules
 from kubewright.spec.problems import quoted, suggest
 
 OLDEST_MINOR = 32
@@ -195,7 +197,12 @@ def _bucket_url(text: str) -> str:
 
 
 def _schedule(text: str) -> str:
-    return " ".join(text.split())
+    schedule = " ".join(text.split())
+    try:
+        schedules.on_calendar(schedule)
+    except InputError as error:
+        raise invalid(error.what, error.fix) from None
+    return schedule
 
 
 def _registry(text: str) -> str:
