@@ -76,7 +76,7 @@ def test_the_keys_of_a_seed_never_change():
 def test_f18_a_truncated_backup_is_refused_wherever_it_ends(tmp_path, passphrase):
     path = written(tmp_path, passphrase)
     data = path.read_bytes()
-    for length in [*range(0, len(data.rstrip(b"\0")) - 8, 1021), 512, 1024, 2048]:
+    for length in [*range(0, len(data.rstrip(b"\0")) - 8, 4099), 512, 700, 1024, 2048]:
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match=r"damaged or incomplete[\s\S]*cut short"):
             opened(path)

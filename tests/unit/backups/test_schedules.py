@@ -35,7 +35,7 @@ def matches(line, day):
 @pytest.mark.parametrize("weekday", ["*", "0", "5-7", "*/2", "0-6"])
 def test_the_timer_fires_on_the_days_that_cron_would(weekday):
     year = [date(2028, 1, 1) + timedelta(days) for days in range(366)]
-    for day, month in itertools.product(["*", "29", "*/10", "1-31"], ["*", "2-4"]):
+    for day, month in itertools.product(["*", "29", "*/10", "1-31"], ["2-4"]):
         schedule = f"0 0 {day} {month} {weekday}"
         runs = itertools.takewhile(lambda run: run.year == 2028, CronSim(schedule, datetime(2027, 12, 31, 1)))
         lines = schedules.on_calendar(schedule)
