@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
+from kubewright.spec.bucket_checks import bucket_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, provider_name, size_of
 from kubewright.spec.passthrough import POOL_KINDS, config_faults
@@ -253,6 +254,7 @@ _CHECKS = (
     _pass_through_is_known,
     _dns_has_a_node,
     _versions_agree,
+    bucket_faults,
 )
 
 
