@@ -102,7 +102,7 @@ class BucketShelf:
         """Writes over that version only, or with None where nothing is. Gives None if the service declines."""
         from obstore.exceptions import AlreadyExistsError, PreconditionError
 
-        mode: PutMode = {"e_tag": expected.tag, "version": expected.generation} if expected else "create"
+        mode: PutMode = {"e_tag": expected.tag or "", "version": expected.generation or ""} if expected else "create"
         with self._client() as client, contextlib.suppress(AlreadyExistsError, PreconditionError):
             answer = client.put(self._key(name), data, mode=mode)
             return Version(answer["e_tag"], answer["version"])

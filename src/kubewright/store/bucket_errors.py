@@ -9,7 +9,9 @@ from kubewright.store.clients import HOW_TO_LOG_IN
 _NO_BUCKET = ("NoSuchBucket", "ContainerNotFound")
 _WRONG_REGION = ("PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException")
 _BAD_KEYS = ("ExpiredToken", "InvalidToken", "InvalidAuthenticationInfo", "InvalidSecurity")
-_LOGGING_IN = re.compile(r"(?i)169\.254\.|metadata\.google|credential|token request|oauth2|azure cli|://sts\.")
+_LOGGING_IN = re.compile(
+    r"(?i)169\.254\.|metadata\.google|credential|token request|oauth2|service account|azure cli|://sts\."
+)
 
 
 def _code(error: Exception) -> str:
@@ -39,6 +41,6 @@ def explained(error: Exception, url: str, masker: Masker) -> KubewrightError:
     if status in ("401", "403") or code in _BAD_KEYS:
         fix = f"Use credentials that may list, read, write and delete there. {log_in}"
         return KubewrightError(f"Access to {url} is denied.", cause=cause, fix=fix)
-    if status:
+    if "HTTP error" not in text:
         return KubewrightError(f"Cannot use {url}.", cause=cause, fix="Check url and endpoint, and try again.")
     return KubewrightError(f"Cannot reach {url}.", cause=cause, fix="Check the network and endpoint, and try again.")

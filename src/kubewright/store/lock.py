@@ -2,45 +2,59 @@
 
 import contextlib
 import fcntl
-import getpass
 import os
-import socket
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from pathlib import Path
 
 from kubewright import files
 from kubewright.errors import RefusedError
+from kubewright.store.folder import named
+from kubewright.store.lease import this_run
+
+
+@dataclass(frozen=True)
+class FileLease:
+    holder: str
+
+    def check(self) -> None:
+        """Nothing can take it from a living process."""
 
 
 @contextlib.contextmanager
-def hold(path: Path, cluster: str, command: str) -> Iterator[None]:
+def hold(path: Path, cluster: str, command: str) -> Iterator[FileLease]:
+    lease = FileLease(this_run(command))
     # The file is never deleted: two runs could otherwise lock two different files of the same name.
     with contextlib.ExitStack() as stack:
-        try:
+        with named(path):
             descriptor = files.open_private(path, os.O_RDWR)
             stack.callback(os.close, descriptor)
-            _take(descriptor, cluster, command)
-        except OSError as error:
-            raise files.unusable(path, error) from None
+            _take(descriptor, cluster, lease.holder)
         stack.callback(os.ftruncate, descriptor, 0)
-        yield
+        yield lease
 
 
-def _take(descriptor: int, cluster: str, command: str) -> None:
+def holder(path: Path) -> str | None:
+    with named(path), contextlib.suppress(FileNotFoundError), path.open("rb") as stream:
+        # Trying the lock could turn away a run that is just starting, so only a note is reason to.
+        if note := _note(stream.fileno()):
+            try:
+                fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return note
+    return None
+
+
+def _note(descriptor: int) -> str:
+    return os.pread(descriptor, 1000, 0).decode(errors="replace").strip()
+
+
+def _take(descriptor: int, cluster: str, note: str) -> None:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        holder = os.pread(descriptor, 1000, 0).decode(errors="replace").strip() or "a run that is just starting"
+        other = _note(descriptor) or "a run that is just starting"
         fix = "Wait for it to end. The lock goes with that process, so there is nothing to delete."
-        raise RefusedError(f"{cluster} is locked by {holder}.", fix=fix) from None
-    since = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+        raise RefusedError(f"{cluster} is locked by {other}.", fix=fix) from None
     os.ftruncate(descriptor, 0)
-    os.write(descriptor, f"{_user()}@{socket.gethostname()} ({command}, process {os.getpid()}) since {since}".encode())
-
-
-def _user() -> str:
-    try:
-        return os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # In a container the user may have no name.
-        return f"uid {os.getuid()}"
+    os.write(descriptor, note.encode())

@@ -65,6 +65,10 @@ class Edition(Document):
     number: int = 0
     digest: str = ""  # Of the store at that time. Two copies of a folder can reach the same number.
 
+    def is_after(self, stored: "Edition") -> bool:
+        """Of a control plane's copy. It wins a tie, because the other never reached the cluster."""
+        return self.number >= stored.number and self.digest != stored.digest
+
 
 class StoreCopy(Document):
     """All of one cluster's store. Each control plane keeps one, and so does each backup."""
@@ -92,3 +96,11 @@ class Entries(Document):
     """Text by name: secrets, or host keys."""
 
     entries: dict[str, str] = {}
+
+
+class Moved(Document):
+    """Takes the record's place in a store that was moved."""
+
+    format: int = 2  # A release that cannot move a store refuses this one.
+    moved_to: str
+    cluster_id: str

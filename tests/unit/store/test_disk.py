@@ -8,16 +8,8 @@ import pytest
 
 from kubewright import files
 from kubewright.errors import KubewrightError, RefusedError
-from kubewright.store.disk import LOGS_KEPT, Store, stored_clusters
-from kubewright.store.records import ClusterRecord
-from kubewright.tools.upstream import Release
-
-RELEASE = Release(kubernetes="1.34.3", containerd="2.1.0")
-NODE = {"pool": "db", "role": "worker", "address": "rack1", "ssh": {"port": 22}, "node_addresses": ["192.0.2.1"]}
-RECORD = ClusterRecord(
-    id="1f", name="shop", file="a.yaml", provider="static", plugin="flannel", release=RELEASE, settings={},
-    nodes={"db1": NODE},
-)  # fmt: skip
+from kubewright.store.store import LOGS_KEPT, Store
+from tests.unit.store.samples import RECORD, RELEASE
 
 
 @pytest.fixture
@@ -43,9 +35,9 @@ def test_what_is_saved_comes_back_until_it_is_removed(store):
     fill(store)
     assert (store.record(), store.prepared(), store.host_keys()) == (RECORD, RELEASE, {"db1": "key"})
     assert store.record().nodes["db1"].ssh.model_fields_set == {"port"}
-    assert stored_clusters(store.beside) == ["shop"]
+    assert (Store(store.beside, "other").siblings(), store.siblings()) == ({"shop": RECORD}, {})
     store.remove()
-    assert (stored_clusters(store.beside), store.secrets()) == ([], {})
+    assert (store.folder.exists(), store.secrets()) == (False, {})
 
 
 def test_f03_only_the_owner_can_read_it_whatever_the_umask(store):

@@ -7,6 +7,7 @@ import pytest
 
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.store.lock import hold
+from kubewright.store.store import Store
 
 HOLDER = """
 import pathlib, sys
@@ -61,3 +62,14 @@ def test_a_lock_that_cannot_be_opened_is_named(path):
     path.mkdir(parents=True)
     with pytest.raises(KubewrightError, match="locks/shop: Is a directory"), hold(path, "shop", "apply"):
         pass
+
+
+def test_a_living_holder_is_named_and_cannot_be_unlocked(tmp_path, holder):
+    store = Store(tmp_path, "shop")
+    store.root.symlink_to(tmp_path)
+    assert f"process {holder.pid}" in store.holder()
+    with pytest.raises(RefusedError, match=rf"(?s)process {holder.pid}.*End that process"):
+        store.unlock()
+    holder.kill()
+    holder.wait()
+    assert (store.holder(), store.unlock(), Store(tmp_path, "other").holder()) == (None, None, None)
