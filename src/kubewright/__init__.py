@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 from kubewright.errors import InputError, KubewrightError, RefusedError
 
 if TYPE_CHECKING:
+    from kubewright.cluster.acting.backups import Verification
     from kubewright.cluster.api import Cluster, open_cluster, open_clusters
+    from kubewright.cluster.catalogue import StoredBackup
     from kubewright.cluster.plan import Outcome, Plan, RunFailedError
+    from kubewright.cluster.saved_plans import save_plans
     from kubewright.cluster.status import Status
     from kubewright.engine.runner import Event
 
@@ -22,8 +25,11 @@ __all__ = [
     "RefusedError",
     "RunFailedError",
     "Status",
+    "StoredBackup",
+    "Verification",
     "open_cluster",
     "open_clusters",
+    "save_plans",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
@@ -33,6 +39,9 @@ _MODULES = {
     **dict.fromkeys(("Cluster", "open_cluster", "open_clusters"), "cluster.api"),
     **dict.fromkeys(("Outcome", "Plan", "RunFailedError"), "cluster.plan"),
     "Status": "cluster.status",
+    "StoredBackup": "cluster.catalogue",
+    "Verification": "cluster.acting.backups",
+    "save_plans": "cluster.saved_plans",
     "Event": "engine.runner",
 }
 

@@ -1,6 +1,8 @@
 """Plain hosts go through the real install path. The tests share the hosts and run in this order."""
 
 import copy
+import json
+import shutil
 import subprocess
 
 import pytest
@@ -123,6 +125,39 @@ def test_the_next_apply_finishes_that_worker_and_keeps_the_pinned_version(rack, 
         HOSTS, "v1.34.3"
     )
     assert rack.apply() == {}
+
+
+def test_f16_two_copies_of_the_folder_are_kept_apart_and_a_holder_stops_at_unlock(rack, tmp_path):
+    rack.document["kubernetes"]["registries"]["example.com"] = {"mirrors": ["http://192.0.2.1:5000"]}
+    rack.save()
+    other = Project(shutil.copytree(rack.folder, tmp_path / "copy"), rack.document)
+
+    def stuck_apply():
+        process = rack.start("apply", "--yes")
+        assert any("good: set up registries: done" in line for line in process.stderr)
+        return process
+
+    # A batch on this host now waits after the plan is made, as behind a slow download.
+    on("busy", "printf '#!/bin/sh\\nwhile [ -e /run/slow ]; do sleep 0.2; done\\n' >/usr/local/bin/timeout")
+    on("busy", "chmod +x /usr/local/bin/timeout; touch /run/slow")
+    with stuck_apply() as first:
+        assert f"(apply, process {first.pid}) since 20" in other.run("apply", "--yes", status=3).stderr
+        assert f"process {first.pid}" in other.json("unlock", "--yes")["holders"][0]
+        assert "This run lost its lock to" in first.stderr.read()
+    assert first.returncode == 3
+    on("busy", "rm /run/slow /usr/local/bin/timeout")
+    other.apply()
+    rack.apply()
+
+
+def test_with_the_store_lost_apply_refuses_and_recover_rebuilds_it(rack):
+    folder = rack.folder / ".kubewright/clusters/rack"
+    before = {path.name: json.loads(path.read_text()) for path in folder.iterdir()}
+    shutil.rmtree(rack.folder / ".kubewright")
+    assert "kubewright recover" in rack.run("apply", "--yes", status=3).stderr
+    rack.run("recover", "--yes")
+    assert {path.name: json.loads(path.read_text()) for path in folder.iterdir()} == before
+    rack.run("plan", "--check")
 
 
 def test_a_pod_reaches_a_service_on_another_host(rack):

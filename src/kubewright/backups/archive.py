@@ -102,6 +102,13 @@ def read(source: Path, name: str, passphrases: Sequence[str], scratch: Path) -> 
         raise _damaged(name, "It is cut short, or is no tar file.") from None
 
 
+def reseal(path: Path, old: Sequence[str], new: str | None) -> None:
+    """In place. One under a still older passphrase stays as it is."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, suppress(sealing.WrongPassphraseError):
+        backup = read(path, path.stem, old, Path(scratch))
+        write(path, backup.copy, backup.snapshot, backup.taken, new)
+
+
 def _damaged(name: str, cause: str) -> InputError:
     return InputError(f"The backup {name} is damaged or incomplete. Nothing was changed.", cause=cause, fix=_EARLIER)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-MANUAL, AUTOMATIC, SCHEDULED, BEFORE_RESTORE = LABELS = ("manual", "automatic", "scheduled", "before-restore")
+LABELS = ("manual", "automatic", "scheduled", "before-restore", "survivor")
+MANUAL, AUTOMATIC, SCHEDULED, BEFORE_RESTORE, SURVIVOR = LABELS
 ID_LENGTH = 8
 _TIME = "%Y%m%d-%H%M%S"
 _FILE_NAME = rf"([0-9]{{8}}-[0-9]{{6}})-(?:([0-9a-f]{{{ID_LENGTH}}})-)?({'|'.join(LABELS)})\.tar"

@@ -9,12 +9,12 @@ from kubewright.backups.cipher import Keys
 from kubewright.backups.names import Entry
 from kubewright.hosts.batch import STATE, Batch, Component, File, sh
 from kubewright.hosts.session import script
+from kubewright.hosts.store_copy import PATH as STORE_COPY
 from kubewright.spec import schedules
 from kubewright.spec.model import Backups
 
 NAME = "backups"
 UNIT = "kubewright-backup"
-STORE_COPY = f"{STATE}/store.json"
 FOLDER = "/var/lib/kubewright/backups"
 _HOME = f"{STATE}/backups"
 _FAILURE_NOTE, _UPLOAD_NOTE = f"{FOLDER}/.failure", f"{FOLDER}/.uploaded"

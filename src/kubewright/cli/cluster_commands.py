@@ -1,76 +1,25 @@
 """Commands that look at or change a cluster."""
 
 import shlex
-from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import kubewright
-from kubewright.cli import console, views
+from kubewright.cli import views
 from kubewright.cli.console import show, show_json, show_raw, tell, warn
 from kubewright.cli.options import Shared, complete_nodes
-from kubewright.cli.progress import Progress, progress
-from kubewright.errors import KubewrightError, RefusedError
+from kubewright.cli.progress import Progress
+from kubewright.cli.runs import all_clusters, approval, change_one, one_cluster, run_each
+from kubewright.errors import KubewrightError
 
 if TYPE_CHECKING:
-    from kubewright import Cluster, Outcome, Plan
+    from kubewright import Cluster, Outcome
 
 CHANGES_PENDING = 4
 
 NodeName = Annotated[str, typer.Argument(help="The node's name.", autocompletion=complete_nodes)]
-
-
-def _selection(shared: Shared) -> dict[str, Any]:
-    ask = console.ask_passphrase if console.can_ask() else None
-    return {"environment": shared.environment, "cluster": shared.cluster, "ask_passphrase": ask}
-
-
-def _all(shared: Shared) -> list["Cluster"]:
-    return kubewright.open_clusters(shared.file, **_selection(shared))
-
-
-def _one(shared: Shared) -> "Cluster":
-    return kubewright.open_cluster(shared.file, **_selection(shared))
-
-
-def _approval(shared: Shared, listener: Progress, question: str) -> Callable[["Plan"], bool]:
-    def approve(plan: "Plan") -> bool:
-        views.show_plan(plan, tell if shared.json else show)
-        listener.steps = plan.steps
-        if shared.yes or not plan.steps:
-            return True
-        if not console.can_ask():
-            raise RefusedError("There is no terminal to ask on. Nothing was changed.", fix="Add --yes to go ahead.")
-        return console.confirm(question)
-
-    return approve
-
-
-def _run_each(
-    shared: Shared,
-    clusters: list["Cluster"],
-    run: Callable[["Cluster", Progress], "Outcome"],
-    conclude: Callable[["Cluster", "Outcome"], None],
-) -> None:
-    """One cluster after the other, stopping at the first that fails."""
-    outcomes, failure = [], None
-    try:
-        for cluster in clusters:
-            with progress() as listener:
-                outcomes.append(run(cluster, listener))
-            for warning in outcomes[-1].warnings:
-                warn(warning)
-            if not shared.json:
-                conclude(cluster, outcomes[-1])
-    except kubewright.RunFailedError as error:
-        outcomes.append(error.outcome)
-        failure = error
-    if shared.json:
-        show_json([views.outcome_json(outcome) for outcome in outcomes])
-    if failure:
-        console.complain(failure)
-        raise typer.Exit(failure.exit_code)
 
 
 def prepare(shared: Shared) -> None:
@@ -79,32 +28,43 @@ def prepare(shared: Shared) -> None:
     def conclude(cluster: "Cluster", outcome: "Outcome") -> None:
         show(f"{cluster.name} is prepared for Kubernetes {outcome.plan.kubernetes}.")
 
-    _run_each(shared, _all(shared), lambda cluster, listener: cluster.prepare(on_event=listener), conclude)
+    run_each(shared, all_clusters(shared), lambda cluster, listener: cluster.prepare(on_event=listener), conclude)
 
 
 def plan(
-    shared: Shared, check: Annotated[bool, typer.Option("--check", help="Exit 4 when there are steps.")] = False
+    shared: Shared,
+    check: Annotated[bool, typer.Option("--check", help="Exit 4 when there are steps.")] = False,
+    out: Annotated[Path | None, typer.Option("--out", help="Save it, for apply to hold itself to.")] = None,
 ) -> None:
     """Show each step that apply would take, and why. Changes nothing."""
-    plans = [cluster.plan(allow=shared.allowed) for cluster in _all(shared)]
+    plans = [cluster.plan(allow=shared.allowed) for cluster in all_clusters(shared)]
+    if out:
+        kubewright.save_plans(plans, out)
     if shared.json:
         show_json([views.plan_json(item) for item in plans])
     else:
         for item in plans:
             views.show_plan(item)
+    if out:
+        tell("To run exactly this: ", shared.command_line("apply", str(out), *(f"--allow={x}" for x in shared.allowed)))
     if check and any(item.steps for item in plans):
         raise typer.Exit(CHANGES_PENDING)
     if check and any(item.problems for item in plans):
         raise typer.Exit(KubewrightError.exit_code)
 
 
-def apply(shared: Shared) -> None:
+def apply(
+    shared: Shared,
+    saved: Annotated[
+        Path | None, typer.Argument(metavar="[PLAN]", help="From plan --out. Refused if anything has changed since.")
+    ] = None,
+) -> None:
     """Show the plan, ask, and run it. Returns when the cluster is usable."""
-    clusters = _all(shared)
+    clusters = all_clusters(shared)
 
     def run(cluster: "Cluster", listener: Progress) -> "Outcome":
-        approve = _approval(shared, listener, f"Apply this to {cluster.name}?")
-        return cluster.apply(approve=approve, on_event=listener, allow=shared.allowed)
+        approve = approval(shared, listener, f"Apply this to {cluster.name}?")
+        return cluster.apply(saved=saved, approve=approve, on_event=listener, allow=shared.allowed)
 
     def conclude(cluster: "Cluster", outcome: "Outcome") -> None:
         if not outcome.endings:
@@ -116,43 +76,17 @@ def apply(shared: Shared) -> None:
         show(f"  kubectl --context {context} get nodes")
         show("  ", shared.command_line("status", cluster=name))
 
-    _run_each(shared, clusters, run, conclude)
-
-
-def _change_one(shared: Shared, question: str, change: Callable[..., "Outcome"]) -> None:
-    def run(cluster: "Cluster", listener: Progress) -> "Outcome":
-        approve = _approval(shared, listener, question)
-        return change(cluster, approve=approve, on_event=listener, allow=shared.allowed)
-
-    _run_each(shared, [_one(shared)], run, lambda cluster, outcome: show(f"Done after {outcome.seconds:.0f} s."))
+    run_each(shared, clusters, run, conclude)
 
 
 def replace(shared: Shared, node: NodeName) -> None:
-    """Swap a node for a new machine. A host of yours is reinstalled."""
-    _change_one(shared, f"Replace {node}?", lambda cluster, **options: cluster.replace(node, **options))
+    """Swap a node, or all of a pool's, for new machines. A host of yours is reinstalled."""
+    change_one(shared, f"Replace {node}?", lambda cluster, **options: cluster.replace(node, **options))
 
 
 def forget(shared: Shared, node: NodeName) -> None:
     """Give up on a node that cannot be reached."""
-    _change_one(shared, f"Give up on {node}?", lambda cluster, **options: cluster.forget(node, **options))
-
-
-def backup(shared: Shared) -> None:
-    """Back up etcd, with the keys that a restore needs, into the store."""
-    with progress() as listener:
-        path = _one(shared).backup(on_event=listener)
-    if shared.json:
-        show_json({"backup": path.stem, "file": str(path)})
-    else:
-        show(f"Wrote {path}.")
-
-
-def restore(
-    shared: Shared,
-    snapshot: Annotated[str | None, typer.Argument(help="A name or a path.", show_default="the newest")] = None,
-) -> None:
-    """Bring the cluster back to a backup."""
-    _change_one(shared, "Restore this backup?", lambda cluster, **options: cluster.restore(snapshot, **options))
+    change_one(shared, f"Give up on {node}?", lambda cluster, **options: cluster.forget(node, **options))
 
 
 def destroy(shared: Shared) -> None:
@@ -161,18 +95,18 @@ def destroy(shared: Shared) -> None:
     def run(cluster: "Cluster", listener: Progress) -> "Outcome":
         for notice in cluster.notices():
             warn(notice)
-        approve = _approval(shared, listener, f"Destroy {cluster.name}, with all its data?")
+        approve = approval(shared, listener, f"Destroy {cluster.name}, with all its data?")
         return cluster.destroy(approve=approve, on_event=listener, allow=shared.allowed)
 
     def conclude(cluster: "Cluster", outcome: "Outcome") -> None:
         show(f"{cluster.name} is destroyed." if outcome.endings else f"There is nothing of {cluster.name} to remove.")
 
-    _run_each(shared, [_one(shared)], run, conclude)
+    run_each(shared, [one_cluster(shared)], run, conclude)
 
 
 def status(shared: Shared) -> None:
     """Show the health of each node. Exits 1 unless all is well."""
-    clusters = _all(shared)
+    clusters = all_clusters(shared)
     for notice in clusters[0].notices():
         warn(notice)
     statuses = [cluster.status(allow=shared.allowed) for cluster in clusters]
@@ -190,7 +124,7 @@ def kubeconfig(
     merge: Annotated[bool, typer.Option("--merge", help="Add it to $KUBECONFIG or ~/.kube/config instead.")] = False,
 ) -> None:
     """Print a kubeconfig with an administrator's rights, good for a year."""
-    cluster = _one(shared)
+    cluster = one_cluster(shared)
     if not merge:
         return show_json(cluster.kubeconfig_data()) if shared.json else show_raw(cluster.kubeconfig())
     path, context = cluster.merge_kubeconfig()
@@ -204,7 +138,7 @@ def output(
     name: Annotated[str | None, typer.Argument(help="One output. Secrets, such as join-token, only by name.")] = None,
 ) -> None:
     """Print addresses and ids for scripts."""
-    cluster = _one(shared)
+    cluster = one_cluster(shared)
     if shared.json:
         show_json(cluster.output(name) if name else cluster.outputs())
     elif name:
@@ -226,4 +160,4 @@ def ssh(
 ) -> None:
     """Open a shell on a node, or run one command there."""
     line = None if not command else command[0] if len(command) == 1 else shlex.join(command)
-    raise typer.Exit(_one(shared).ssh(node, line, allow=shared.allowed))
+    raise typer.Exit(one_cluster(shared).ssh(node, line, allow=shared.allowed))

@@ -3,6 +3,7 @@
 import getpass
 import json
 import sys
+from datetime import datetime
 from typing import Any
 
 from rich.console import Console
@@ -41,7 +42,7 @@ def show_raw(content: str) -> None:
 
 
 def show_json(data: Any) -> None:
-    show_raw(json.dumps(data, indent=2))
+    show_raw(json.dumps(data, indent=2, default=datetime.isoformat))
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kubewright.cli import cluster_commands, file_commands, views
+from kubewright.cli import cluster_commands, file_commands, store_commands, views
 from kubewright.cli.console import complain, show_json, show_raw, tell
 from kubewright.cli.options import Shared, with_shared
 from kubewright.errors import KubewrightError
@@ -78,7 +78,8 @@ for _command in (
     *(file_commands.init, file_commands.validate, file_commands.config, file_commands.schema, file_commands.render),
     *(cluster_commands.prepare, cluster_commands.plan, cluster_commands.apply, cluster_commands.status),
     *(cluster_commands.kubeconfig, cluster_commands.output, cluster_commands.ssh, cluster_commands.replace),
-    *(cluster_commands.forget, cluster_commands.backup, cluster_commands.restore, cluster_commands.destroy),
+    *(cluster_commands.forget, store_commands.backup, store_commands.restore, store_commands.recover),
+    *(store_commands.unlock, store_commands.move_store, cluster_commands.destroy),
 ):
     app.command()(with_shared(_guarded(_command)))
 

@@ -1,7 +1,7 @@
 """Plans, outcomes and health, as text and as JSON."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -75,6 +75,11 @@ def error_json(error: KubewrightError) -> dict[str, Any]:
     return data
 
 
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["".join(f"{cell:{width + 2}}" for cell, width in zip(row, widths, strict=True)) for row in rows]
+
+
 def show_status(status: "Status") -> None:
     ready = sum(node.health == "ready" for node in status.nodes)
     verdict = ("healthy", "green") if status.healthy else ("not healthy", "red")
@@ -83,10 +88,11 @@ def show_status(status: "Status") -> None:
         verdict,
         f", {ready} of {len(status.nodes)} nodes ready, API at {status.api_url}",
     )
-    rows = [("NODE", "ROLE", "ADDRESS", "VERSION")]
-    rows += [(node.name, node.role, node.address or "-", node.version or "-") for node in status.nodes]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["".join(f"{cell:{width + 2}}" for cell, width in zip(row, widths, strict=True)) for row in rows]
+    rows = [("NODE", "ROLE", "ADDRESS", "VERSION", "CERTIFICATES")]
+    for node in status.nodes:
+        expiry = f"to {node.certificates_expire:%Y-%m-%d}" if node.certificates_expire else "-"
+        rows.append((node.name, node.role, node.address or "-", node.version or "-", expiry))
+    lines = columns(rows)
     show((f"{lines[0]}HEALTH", "dim"))
     for line, node in zip(lines[1:], status.nodes, strict=True):
         show(line, (node.health, "green" if node.health == "ready" else "red"))
@@ -94,10 +100,9 @@ def show_status(status: "Status") -> None:
         show(remark)
     hours = (datetime.now(UTC) - status.last_backup) / timedelta(hours=1) if status.last_backup else None
     show("There is no backup." if hours is None else f"The newest backup is {hours:.1f} hours old.")
+    for warning in status.warnings:
+        warn(warning)
 
 
 def status_json(status: "Status") -> dict[str, Any]:
-    return dataclasses.asdict(status) | {
-        "healthy": status.healthy,
-        "last_backup": status.last_backup and status.last_backup.isoformat(),
-    }
+    return dataclasses.asdict(status) | {"healthy": status.healthy}

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from kubewright.cluster.backups import Backup
+from kubewright.backups.archive import Backup
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intent:
     allow: frozenset[str] = frozenset()
-    replace: str | None = None
+    replace: str | None = None  # A node, or a whole pool.
     forget: str | None = None
     restore: Backup | None = None
+    from_survivor: bool = False
+
+    @property
+    def restores(self) -> bool:
+        return self.from_survivor or self.restore is not None

@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TypeVar
 
+from kubewright.backups import timer
 from kubewright.cluster.workspace import Workspace, provider_for
 from kubewright.distros.base import ApiView, EtcdMember
 from kubewright.errors import InputError, KubewrightError
-from kubewright.hosts import facts
+from kubewright.hosts import facts, store_copy
 from kubewright.hosts.batch import sh
 from kubewright.hosts.facts import Facts
-from kubewright.hosts.session import UnreachableError
+from kubewright.hosts.session import Session, UnreachableError
 from kubewright.hosts.ssh import Target, real_host
 from kubewright.providers.base import Inventory, Provider
 from kubewright.spec.model import ClusterSpec, Ssh
@@ -19,6 +22,8 @@ from kubewright.spec.nodes import nodes_of, provider_of
 from kubewright.store.records import ClusterRecord
 
 _BOOT_SECONDS = 20
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +38,13 @@ class Observation:
     etcd_through: str | None = None  # The control plane that told of them.
     logins: dict[str, Ssh] = field(default_factory=dict)  # The settings that got in.
     new_host_keys: dict[str, str] = field(default_factory=dict)
+    time: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def members(self) -> dict[str, Facts]:
+        """The hosts that belong to this cluster."""
+        cluster_id = self.record.id if self.record else None
+        return {name: x for name, x in self.facts.items() if x.owner and x.owner.cluster_id == cluster_id}
 
 
 def login_of(ssh: Ssh) -> tuple[object, ...]:
@@ -56,8 +68,29 @@ def targets_of(spec: ClusterSpec | None, record: ClusterRecord | None) -> dict[s
     return targets
 
 
+def control_planes_of(spec: ClusterSpec | None, record: ClusterRecord | None) -> set[str]:
+    wanted = (node.name for node in nodes_of(spec) if node.is_control_plane) if spec else ()
+    return {*wanted, *(record.control_planes if record else ())}
+
+
 async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_batches: bool) -> Observation:
-    record, connections = workspace.store.record(), workspace.connections
+    """Where a control plane has a newer copy of the store, that is borrowed, and it all is looked at again."""
+    seen = await _observe(workspace, spec, wait_for_batches=wait_for_batches)
+    editions = {name: x for name, item in seen.members.items() if (x := store_copy.edition_in(item.sections))}
+    workspace.has_newest_store = True
+    if workspace.tenure:
+        workspace.tenure.editions |= editions
+    name = max(editions, key=lambda name: editions[name].number, default="")
+    if name and editions[name].is_after(workspace.edition()) and (session := workspace.connections.existing(name)):
+        copy = await store_copy.read(session)
+        if copy and seen.record and copy.cluster_id == seen.record.id:
+            workspace.borrow(copy, name, "another copy of the store has changed the cluster")
+            return await _observe(workspace, spec, wait_for_batches=wait_for_batches)
+    return seen
+
+
+async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_batches: bool) -> Observation:
+    record, connections = workspace.record(), workspace.connections
     provider = provider_in_use(spec, record)
     inventory = await provider.observe(workspace.store.cluster)
     targets = targets_of(spec, record)
@@ -67,15 +100,20 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
             connections.host_keys.forget(name)  # The provider confirms that the machine with that key is gone.
         ours = {name for name, item in machines.items() if item.running and record and item.cluster_id == record.id}
         targets = {name: target for name, target in targets.items() if name in ours}
-    script = workspace.distribution.facts_script()
+    script = workspace.distribution.facts_script() + store_copy.FACTS + timer.FACTS
     if spec and spec.api.floating_address and record is None:
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
-    seen, unseen = await _gather(workspace, targets, script, booting, wait_for_batches=wait_for_batches)
+    sessions, unseen = await _connect(workspace, targets, booting)
     earlier = await _earlier_logins(workspace, record, targets, unseen)
-    found, _ = await _gather(workspace, earlier, script, (), wait_for_batches=wait_for_batches)
-    seen, unseen = seen | found, {name: error for name, error in unseen.items() if name not in found}
-    members = {name: x for name, x in seen.items() if record and x.owner and x.owner.cluster_id == record.id}
+    found, _ = await _connect(workspace, earlier, ())
+    sessions |= found
+    if workspace.tenure:
+        await workspace.tenure.take(sessions.keys() & control_planes_of(spec, record))
+    looks = {name: facts.gather(x, script, wait_for_batch=wait_for_batches) for name, x in sessions.items()}
+    seen, silent = await each_of(looks)
+    unseen = {name: error for name, error in unseen.items() if name not in found} | silent
+    members = Observation(record=record, facts=seen).members
     views = (workspace.distribution.read_api(item.sections) for item in members.values())
     lists = ((name, workspace.distribution.read_etcd(item.sections)) for name, item in members.items())
     etcd_through, etcd = next((pair for pair in lists if pair[1]), (None, None))
@@ -88,7 +126,7 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
         api=next(filter(None, views), None),
         etcd=etcd,
         etcd_through=etcd_through,
-        logins={name: (earlier if name in found else targets)[name].ssh for name in seen},
+        logins={name: connections.used[name].ssh for name in seen},
         new_host_keys=dict(connections.host_keys.met),
     )
 
@@ -116,22 +154,25 @@ def _neighbour_probe(address: str) -> str:
     return f"section floating\n{attempt} 2>/dev/null\n{sh('ip', 'neighbour', 'show', address, 'nud', 'reachable')}\n"
 
 
-async def _gather(
-    workspace: Workspace, targets: Mapping[str, Target], script: str, booting: Sequence[str], *, wait_for_batches: bool
-) -> tuple[dict[str, Facts], dict[str, KubewrightError]]:
+async def _connect(
+    workspace: Workspace, targets: Mapping[str, Target], booting: Sequence[str]
+) -> tuple[dict[str, Session], dict[str, KubewrightError]]:
     for target in targets.values():
         await workspace.connections.unlock_keys(target)
+    patience = {name: _BOOT_SECONDS * (x.made_by_us and name in booting) for name, x in targets.items()}
+    return await each_of({name: workspace.connections.open(x, patience=patience[name]) for name, x in targets.items()})
 
-    async def look(target: Target) -> Facts | KubewrightError:
-        patience = _BOOT_SECONDS if target.made_by_us and target.name in booting else 0
+
+async def each_of(work: Mapping[str, Awaitable[Answer]]) -> tuple[dict[str, Answer], dict[str, KubewrightError]]:
+    """Side by side. Returns the answers and the failures, in the order of the names."""
+    answers: dict[str, Answer] = {}
+    failures: dict[str, KubewrightError] = {}
+
+    async def attempt(name: str) -> None:
         try:
-            session = await workspace.connections.open(target, patience=patience)
-            return await facts.gather(session, script, wait_for_batch=wait_for_batches)
+            answers[name] = await work[name]
         except KubewrightError as error:
-            return error
+            failures[name] = error
 
-    results = dict(zip(targets, await asyncio.gather(*map(look, targets.values())), strict=True))
-    return (
-        {name: result for name, result in results.items() if isinstance(result, Facts)},
-        {name: result for name, result in results.items() if isinstance(result, KubewrightError)},
-    )
+    await asyncio.gather(*map(attempt, work))
+    return {x: answers[x] for x in work if x in answers}, {x: failures[x] for x in work if x in failures}

@@ -20,6 +20,8 @@ class Plan:
     needs_allow: dict[str, str] = field(default_factory=dict)  # What it does that needs an `--allow`, by kind.
     # Nodes that no step can mend, such as one that does not answer. The others are still served, and the run fails.
     problems: tuple[KubewrightError, ...] = ()
+    allowed: frozenset[str] = frozenset()
+    basis: dict[str, str] = field(default_factory=dict, repr=False)  # Digests of what it was made from.
 
 
 @dataclass(frozen=True, kw_only=True)

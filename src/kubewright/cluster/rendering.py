@@ -30,7 +30,7 @@ _UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>
 def rendered(spec: ClusterSpec) -> dict[str, str]:
     """Each file's text, by its path under the cluster's folder."""
     provider, distribution, nodes = provider_for(provider_of(spec).type), distribution_for(), nodes_of(spec)
-    layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets())
+    layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
     machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
     texts: dict[str, str] = {}
     scene = Scene(
@@ -64,6 +64,11 @@ def write(spec: ClusterSpec, out: Path) -> list[Path]:
     for path, text in texts.items():
         files.write(folder / path, text, 0o644)
     return [folder / path for path in sorted(texts)]
+
+
+def _secrets(spec: ClusterSpec) -> dict[str, str]:
+    is_sealed = any(settings and settings.passphrase for settings in (spec.backups, spec.store))
+    return {name: f"<secret {name}>" for name in ("access_key", "secret_key", "sas_token", *["passphrase"] * is_sealed)}
 
 
 def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:

@@ -1,16 +1,24 @@
 """The health of each node, from one observation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
+from kubewright.backups import timer
+from kubewright.cluster.catalogue import Catalogue
+from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.marks import not_ready
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.planning.certificate_steps import expiry_warnings
+from kubewright.cluster.planning.roster import roster_of
 from kubewright.cluster.quorum import ailing
+from kubewright.cluster.workspace import provider_for
 from kubewright.distros.base import Distribution
 from kubewright.providers.base import Provider
-from kubewright.spec.nodes import Node
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.schedules import previous_run
 from kubewright.store.records import ClusterRecord
 
 Health = Literal["ready", "not ready", "not joined", "unreachable", "stopped", "missing"]
@@ -25,6 +33,7 @@ class NodeStatus:
     version: str | None
     health: Health
     detail: str
+    certificates_expire: datetime | None = None  # The first of them, authorities aside.
 
 
 @dataclass(frozen=True)
@@ -34,21 +43,26 @@ class Status:
     nodes: tuple[NodeStatus, ...]
     problems: tuple[str, ...]  # Of the cluster as a whole.
     last_backup: datetime | None = None
+    warnings: tuple[str, ...] = ()  # What will become a problem.
 
     @property
     def healthy(self) -> bool:
         return not self.problems and all(node.health == "ready" for node in self.nodes)
 
 
-def assess(
-    record: ClusterRecord, wanted: list[Node], seen: Observation, provider: Provider, distribution: Distribution
-) -> Status:
-    nodes = []
+def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, distribution: Distribution) -> Status:
+    record = seen.record
+    assert record
+    provider, nodes = provider_for(record.provider), []
+    wanted = roster_of(spec, seen, Intent(), made_by_us=provider.makes_machines).staying if spec else []
+    held = {name: distribution.read_certificates(spec, facts.sections) for name, facts in seen.members.items()}
     for name, node in record.nodes.items():
         registered = seen.api.nodes.get(name, {}) if seen.api else {}
         version = registered.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
         health, detail = _health(name, record, seen, provider, distribution)
-        nodes.append(NodeStatus(name, node.pool, node.role, node.node_addresses[0], version or None, health, detail))
+        expiry = min((item.expires for item in held.get(name, ()) if item.holder != "authority"), default=None)
+        address = node.node_addresses[0]
+        nodes.append(NodeStatus(name, node.pool, node.role, address, version or None, health, detail, expiry))
     nodes += [
         NodeStatus(new.name, new.pool, new.role, new.address, None, "not joined", "It is new in the file: run apply.")
         for new in wanted
@@ -64,7 +78,26 @@ def assess(
     balancers = [item for item in seen.inventory.resources if item.kind == "balancer" and item.running]
     if record.balancer and not balancers:
         problems.append("The API balancer does not run. apply starts it.")
-    return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems))
+    problems += [
+        f"On {x.name}, a certificate has expired." for x in nodes if (x.certificates_expire or seen.time) < seen.time
+    ]
+    newest = max((entry.taken for entry in catalogue.of_cluster(record.id)), default=None)
+    warnings = (*expiry_warnings(held, seen.time), *_backup_warnings(spec, seen, catalogue, newest))
+    return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems), newest, warnings)
+
+
+def _backup_warnings(
+    spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, newest: datetime | None
+) -> Iterator[str]:
+    for error in catalogue.failures:
+        yield f"Some backups cannot be seen. {error.what}"
+    for name, facts in seen.members.items():
+        if failure := timer.read(facts.sections).failure:
+            yield f"The last scheduled backup on {name} failed: {failure}"
+    if spec and spec.backups and spec.backups.schedule and newest:
+        due = previous_run(spec.backups.schedule, seen.time - timedelta(hours=1))
+        if newest < due:
+            yield f"There is no backup since the one that was due at {due:%Y-%m-%d %H:%M} UTC."
 
 
 def _health(

@@ -1,21 +1,27 @@
 """What planning needs that is neither in the file nor in the world: random secrets, and versions looked up."""
 
+import os
 import secrets as randomness
 from dataclasses import dataclass, field
 
+from kubewright.cluster.catalogue import passphrases_of
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.workspace import SSH_KEY, Workspace, provider_for, stored_secrets
-from kubewright.errors import KubewrightError
+from kubewright.cluster.workspace import SSH_KEY, Workspace, provider_for
+from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
-from kubewright.spec.model import ClusterSpec
+from kubewright.spec.model import Backups, ClusterSpec, Secret
 from kubewright.spec.nodes import nodes_of, provider_of
 from kubewright.spec.values import version_numbers
-from kubewright.store.disk import Store
 from kubewright.tools import upstream
 from kubewright.tools.upstream import Release
 
 ARCHITECTURES = {"amd64", "arm64"}
+_USUAL_KEYS = {"access_key": "AWS_ACCESS_KEY_ID", "secret_key": "AWS_SECRET_ACCESS_KEY"}
+_BORROWED_KEY = (
+    "The control planes get the key in $AWS_ACCESS_KEY_ID, to write backups with. "
+    "To give them one that can do no more than that, set backups.access_key and backups.secret_key."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +34,13 @@ class Supplies:
     hops: tuple[Release, ...] = ()  # The way from one to the other, a minor release at a time.
     lookup_failure: KubewrightError | None = None  # Reported together with whatever is wrong with the hosts.
     public_keys: dict[str, str] = field(default_factory=dict)  # By pool, where kubewright makes the machines.
+    backup_secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    has_new_secrets: bool = False
+    warnings: tuple[str, ...] = ()
 
 
-def wanted_release(spec: ClusterSpec, store: Store) -> Release:
-    record, prepared = store.record(), store.prepared()
+def wanted_release(spec: ClusterSpec, workspace: Workspace) -> Release:
+    record, prepared = workspace.record(), workspace.store.prepared()
     wanted = upstream.wanted_release(spec.kubernetes, record.release if record else prepared)
     checksums = (prepared.checksums if prepared else {}) | wanted.checksums
     built_in = provider_for(provider_of(spec).type).built_in_release(wanted.kubernetes)
@@ -45,9 +54,35 @@ def versions_between(current: str, wanted: str) -> list[str]:
     return [*(f"1.{minor}" for minor in range(version_numbers(current)[1] + 1, version_numbers(wanted)[1])), wanted]
 
 
+def _backup_secrets(workspace: Workspace, settings: Backups | None, secrets: dict[str, str]) -> dict[str, str]:
+    """What the control planes' timers need. Adds to `secrets`, so that a colleague's own key does not replace it."""
+    takes_default = bool(
+        settings and settings.schedule and (settings.url or "").startswith("s3:") and not settings.access_key
+    )
+    found = {}
+    for key, variable in _USUAL_KEYS.items():
+        if not takes_default:
+            secrets.pop(f"backups-{key}", None)
+            continue
+        if f"backups-{key}" not in secrets:
+            if not os.environ.get(variable) or os.environ.get("AWS_SESSION_TOKEN"):
+                what = "The control planes need a lasting key to write to backups.url, and the environment has none."
+                raise InputError(what, fix="Set backups.access_key and backups.secret_key, like {env: NAME}.")
+            secrets[f"backups-{key}"] = workspace.reader.read(Secret(env=variable))
+        found[key] = secrets[f"backups-{key}"]
+    if settings and settings.schedule:
+        named = {key: getattr(settings, key) for key in (*_USUAL_KEYS, "sas_token")}
+        found |= {key: workspace.reader.read(secret) for key, secret in named.items() if secret}
+        if passphrases := passphrases_of(workspace):
+            found["passphrase"] = passphrases[0]
+    return found
+
+
 async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str) -> Supplies:
     record, provider = seen.record, provider_for(provider_of(spec).type)
-    secrets = stored_secrets(workspace.store) if record else workspace.distribution.new_secrets()
+    stored = workspace.secrets() if record else {}
+    secrets = dict(stored) or workspace.distribution.new_secrets()
+    backup_secrets = _backup_secrets(workspace, spec.backups, secrets)
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()
     workspace.use_secrets(secrets)
@@ -55,7 +90,7 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
     for node in nodes_of(spec) if provider.makes_machines else ():
         offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
         public_keys[node.pool] = offer.public_key
-    wanted, failure = wanted_release(spec, workspace.store), None
+    wanted, failure = wanted_release(spec, workspace), None
     releases = [wanted]
     if record and record.established:
         # The cluster is ahead if a run died before noting an upgrade, and behind if it was restored to before one.
@@ -79,4 +114,7 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         hops=tuple(releases[1:]),
         lookup_failure=failure,
         public_keys=public_keys,
+        backup_secrets=backup_secrets,
+        has_new_secrets=secrets != stored,
+        warnings=(_BORROWED_KEY,) * ("backups-access_key" in secrets.keys() - stored.keys()),
     )

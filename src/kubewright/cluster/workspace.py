@@ -1,8 +1,11 @@
 """What one command works with: a cluster's store, its provider and distribution, and SSH."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+from kubewright.cluster.tenure import Tenure
 from kubewright.distros.base import Distribution
 from kubewright.distros.kubeadm.distribution import Kubeadm
 from kubewright.errors import KubewrightError
@@ -15,9 +18,11 @@ from kubewright.providers.local.podman import cgroup_version
 from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
 from kubewright.spec.allowances import checked_allowances
-from kubewright.spec.model import ProviderType
+from kubewright.spec.model import Backups, ProviderType
 from kubewright.spec.secrets import SecretReader
-from kubewright.store.disk import Store
+from kubewright.store.lease import Lease
+from kubewright.store.records import ClusterRecord, Edition, StoreCopy
+from kubewright.store.store import Store
 
 SSH_KEY = "ssh-private-key"
 
@@ -30,12 +35,20 @@ def distribution_for() -> Distribution:
     return Kubeadm()
 
 
-def stored_secrets(store: Store) -> dict[str, str]:
-    secrets = store.secrets()
+def whole(secrets: Mapping[str, str], store: Store) -> dict[str, str]:
     if distribution_for().placeholder_secrets().keys() - secrets.keys():
-        fix = f"Put back a copy of {store.folder}. New secrets would not fit the cluster."
+        fix = f"Run kubewright recover, or put back a copy of {store.place}. New secrets would not fit the cluster."
         raise KubewrightError(f"The store has lost the secrets of {store.cluster}.", fix=fix)
-    return secrets
+    return dict(secrets)
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    """A copy that stands in for a lost or stale store, until a plan's first step writes it there."""
+
+    copy: StoreCopy
+    source: str
+    reason: str
 
 
 @dataclass
@@ -43,22 +56,63 @@ class Workspace:
     """It is also the context in which steps run."""
 
     store: Store
-    masker: Masker
+    reader: SecretReader
     connections: Connections
     allow: frozenset[str]
+    backups: Backups | None = None
+    tenure: Tenure | None = None  # None in commands that change nothing.
+    borrowed: Borrowed | None = None
+    has_newest_store: bool = False
     distribution: Distribution = field(default_factory=distribution_for)
     warnings: list[str] = field(default_factory=list)
+    results: dict[str, Any] = field(default_factory=dict)  # What steps hand back to their command.
 
     @classmethod
-    def open(cls, store: Store, allow: Collection[str], ask: AskPassphrase | None, *, locked: bool) -> "Workspace":
-        masker, allowed = Masker(), checked_allowances(allow)
-        host_keys = HostKeys(store.host_keys(), "host-key" in allowed, store.save_host_keys if locked else None)
-        workspace = cls(
-            store, masker, Connections(Keyring(SecretReader(store.beside, masker), ask), host_keys), allowed
-        )
+    def open(
+        cls, store: Store, masker: Masker, allow: Collection[str], ask: AskPassphrase | None, lock: Lease | None
+    ) -> "Workspace":
+        reader, allowed = SecretReader(store.beside, masker), checked_allowances(allow)
+        host_keys = HostKeys(store.host_keys(), "host-key" in allowed, store.save_host_keys if lock else None)
+        connections = Connections(Keyring(reader, ask), host_keys)
+        workspace = cls(store, reader, connections, allowed, tenure=Tenure(store, lock, connections) if lock else None)
         workspace.use_secrets(store.secrets())
         return workspace
 
-    def use_secrets(self, secrets: dict[str, str]) -> None:
+    @property
+    def masker(self) -> Masker:
+        return self.reader.masker
+
+    @property
+    def scratch(self) -> Path:
+        """For snapshots on their way. It is emptied before and after each run that holds the lock."""
+        return self.store.root / "scratch" / self.store.cluster
+
+    def record(self) -> ClusterRecord | None:
+        return self.borrowed.copy.record if self.borrowed else self.store.record()
+
+    def edition(self) -> Edition:
+        return self.borrowed.copy.edition if self.borrowed else self.store.edition()
+
+    def secrets(self) -> dict[str, str]:
+        return whole(self.borrowed.copy.secrets if self.borrowed else self.store.secrets(), self.store)
+
+    def borrow(self, copy: StoreCopy, source: str, reason: str) -> None:
+        self.borrowed = Borrowed(copy, source, reason)
+        self.use_secrets(copy.secrets)
+        self.connections.host_keys.adopt(copy.host_keys)
+
+    def use_secrets(self, secrets: Mapping[str, str]) -> None:
         self.masker.learn(*secrets.values(), secrets.get("join-token", "").partition(".")[2])
         self.connections.keyring.generated = secrets.get(SSH_KEY)
+
+    async def mirror(self) -> None:
+        if self.tenure and not self.borrowed:
+            self.tenure.mirrors = True
+            await self.tenure.mirror()
+
+    async def close(self) -> None:
+        try:
+            if self.tenure:
+                await self.tenure.end()
+        finally:
+            await self.connections.close()

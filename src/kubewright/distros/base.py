@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from datetime import datetime
+from typing import Any, Literal, Protocol
 
 from kubewright.hosts.batch import Batch, Component
 from kubewright.hosts.traits import Traits
@@ -19,6 +20,7 @@ class Layout:
     record: ClusterRecord
     traits: Traits
     secrets: Mapping[str, str] = field(repr=False)
+    backup_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # The passphrase and bucket's keys.
     unrouted: frozenset[str] = frozenset()  # Control planes that are about to leave. No proxy leads to them.
 
     @property
@@ -55,6 +57,20 @@ class EtcdMember:
     address: str
     healthy: bool
     is_learner: bool = False
+
+
+Holder = Literal["authority", "control-plane", "kubelet-serving", "kubelet-client"]
+
+
+@dataclass(frozen=True)
+class Certificate:
+    name: str
+    holder: Holder
+    expires: datetime
+    due: datetime  # From then on, apply renews it.
+
+    def describe(self, now: datetime) -> str:
+        return f"{self.name} {'expired' if self.expires <= now else 'expires'} on {self.expires:%Y-%m-%d}"
 
 
 @dataclass(frozen=True)
@@ -95,6 +111,19 @@ class Distribution(Protocol):
 
     def snapshot_command(self) -> str:
         """Writes a gzipped snapshot of etcd to standard output."""
+
+    def rescue(self, snapshot: str) -> str:
+        """Writes one to that path from a member that has no majority. Prints the section `revision`."""
+
+    def count_objects(self, snapshot: str) -> str:
+        """Restores the one at that path into a scratch etcd. Prints the sections `revision` and `objects`."""
+
+    def read_certificates(self, spec: ClusterSpec | None, sections: Mapping[str, str]) -> Sequence[Certificate]: ...
+
+    def renew_control_plane(self, name: str) -> Batch:
+        """Needs neither the API nor etcd, and leaves etcd running."""
+
+    def renew_kubelet(self, layout: Layout, due: Sequence[Certificate]) -> Batch: ...
 
     def membership(self, layout: Layout, node: Node) -> str:
         """The version, a space, and a digest of the settings. Each batch below leaves it on the host."""

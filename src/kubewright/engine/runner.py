@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,6 +26,7 @@ class Event:
 
 
 Listener = Callable[[Event], None]
+Gate = Callable[[], Awaitable[None]]
 
 
 async def run_steps(
@@ -35,8 +36,12 @@ async def run_steps(
     *,
     at_once: int = 100,
     stop: asyncio.Event | None = None,
+    gate: Gate | None = None,
 ) -> list[Event]:
-    """Returns how each step ended, in the steps' order. Once `stop` is set, running steps end and no other starts."""
+    """Returns how each step ended, in the steps' order.
+
+    Once `stop` is set, running steps end and no other starts. Each step first awaits `gate`, and fails if that raises.
+    """
     check_graph(steps)
     slots = asyncio.Semaphore(at_once)
     tasks: dict[str, asyncio.Task[Event]] = {}
@@ -59,14 +64,14 @@ async def run_steps(
         async with slots:
             if stop and stop.is_set():
                 return emit(Event(step, "skipped", text="the run was interrupted"))
-            return await _run(step, context, emit)
+            return await _run(step, context, emit, gate)
 
     async with asyncio.TaskGroup() as group:
         tasks |= {step.id: group.create_task(run_in_turn(step)) for step in steps}
     return [task.result() for task in tasks.values()]
 
 
-async def _run(step: Step[Context], context: Context, emit: Callable[[Event], Event]) -> Event:
+async def _run(step: Step[Context], context: Context, emit: Callable[[Event], Event], gate: Gate | None) -> Event:
     start = time.monotonic()
 
     def report(text: str, fraction: float | None = None) -> None:
@@ -74,6 +79,8 @@ async def _run(step: Step[Context], context: Context, emit: Callable[[Event], Ev
 
     emit(Event(step, "started"))
     try:
+        if gate:
+            await gate()
         await step.action.run(context, report)
     except (Exception, asyncio.CancelledError) as error:
         # Unless the run itself is cancelled, that only means that something the step waited for was.

@@ -52,6 +52,16 @@ class HostKeys:
                 self.save(self.pinned | {name: key})
             self.pinned[name], self.met[name] = key, fingerprint(key)
 
+    def adopt(self, keys: dict[str, str]) -> None:
+        """Pins from another copy of the store. A host that was met before them has to fit them too."""
+        shown = {name: self.pinned[name] for name in self.met.keys() & keys.keys()}
+        self.pinned |= keys
+        for name, key in shown.items():
+            self.verify(name, key)
+            if self.pinned[name] == key:
+                del self.met[name]
+        self.pinned |= shown
+
     def forget(self, name: str) -> None:
         if self.pinned.pop(name, None) and self.save:
             self.save(self.pinned)

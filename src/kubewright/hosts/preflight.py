@@ -8,6 +8,10 @@ from kubewright.spec.values import version_numbers
 
 MAX_CLOCK_SKEW = 30
 MIN_DISK_MIB = 4096
+UNKNOWN_CLUSTER = (
+    "If it is this file's cluster, kubewright recover rebuilds the store from a control plane, "
+    "and destroy --allow lost-store removes it. If not, choose another name."
+)
 # By system, else by family. Debian's other relatives number their releases in their own ways.
 _OLDEST_OF_SYSTEM = {"debian": 11, "raspbian": 11, "ubuntu": 22}
 _OLDEST_OF_FAMILY = {"rhel": 8, "suse": 15}
@@ -35,8 +39,7 @@ def ownership_problems(facts: Facts, wanted: Owner) -> Iterator[KubewrightError]
     elif owner.cluster == wanted.cluster:
         yield RefusedError(
             f"{name} belongs to a cluster {owner.cluster} that this store does not know (id {owner.cluster_id}).",
-            fix="Run kubewright beside the .kubewright folder that made it. "
-            "If that is lost, destroy --allow lost-store removes the cluster.",
+            fix=UNKNOWN_CLUSTER,
         )
     else:
         yield RefusedError(f"{name} belongs to the cluster {owner.cluster}.", fix="Destroy that cluster first.")

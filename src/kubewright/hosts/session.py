@@ -43,6 +43,27 @@ def program(body: str) -> str:
     return f"{script('prelude.sh')}\nmain() {{\n{begin}\n{body}\n}}\n{run}\n"
 
 
+@dataclass(frozen=True)
+class Conversation:
+    """A script that keeps running, and answers each line with one that begins with @@."""
+
+    process: asyncssh.SSHClientProcess[str]
+
+    async def ask(self, line: str | None, timeout: float) -> str:
+        """Empty if it has ended or does not answer. With None it only listens."""
+        with contextlib.suppress(asyncssh.Error, OSError):
+            async with asyncio.timeout(timeout):
+                if line is not None:
+                    self.process.stdin.write(f"{line}\n")
+                async for answer in _whole_lines(self.process.stdout):
+                    if "@@" in answer:
+                        return answer.partition("@@")[2]
+        return ""
+
+    def close(self) -> None:
+        self.process.close()
+
+
 @dataclass
 class Session:
     name: str
@@ -75,7 +96,7 @@ class Session:
 
     async def transfer(self, command: str, *, send: BinaryIO | None = None, into: BinaryIO | None = None) -> None:
         """Moves bytes through a short command, as root. The command is visible on the host, so it holds no secret."""
-        line = f"{'' if self.user == 'root' else 'sudo -n '}bash -o pipefail -ec {shlex.quote(command)}"
+        line = self._as_root("bash", "-o", "pipefail", "-ec", command)
         try:
             async with self._channels, asyncio.timeout(3600):
                 process: asyncssh.SSHClientProcess[bytes] = await self.connection.create_process(
@@ -95,6 +116,21 @@ class Session:
         if process.returncode != 0:
             raise KubewrightError(f"{self.name}: a transfer failed.", cause=self._evidence(complaints))
 
+    async def converse(self, text: str, *arguments: object) -> Conversation:
+        """The script is visible on the host, so it holds no secret."""
+        line = self._as_root("bash", "-c", text, "kubewright", *map(str, arguments))
+        try:
+            async with asyncio.timeout(60):
+                process: asyncssh.SSHClientProcess[str] = await self.connection.create_process(
+                    line, stderr=asyncssh.STDOUT, request_pty=False, errors="replace"
+                )
+        except (asyncssh.Error, OSError) as error:
+            raise self.broken([str(error)]) from None
+        return Conversation(process)
+
+    def _as_root(self, *words: str) -> str:
+        return shlex.join(words if self.user == "root" else ("sudo", "-n", *words))
+
     def broken(self, lines: list[str]) -> UnreachableError:
         fix = "Run the command again: it waits for whatever is still running there."
         return UnreachableError(f"The connection to {self._who} broke.", cause=self._evidence(lines), fix=fix)
@@ -104,7 +140,7 @@ class Session:
         return f"{self.name} ({self.login or self.user})"
 
     async def _stream(self, body: str, lines: list[str], report: Report | None, *, quiet: bool) -> int | None:
-        command = "bash -s" if self.user == "root" else "sudo -n bash -s"
+        command = self._as_root("bash", "-s")
         process: asyncssh.SSHClientProcess[str] = await self.connection.create_process(
             command, input=program(body), stderr=asyncssh.STDOUT, request_pty=False, errors="replace"
         )

@@ -61,6 +61,7 @@ class Connections:
     keyring: Keyring
     host_keys: HostKeys
     connect_seconds: float = CONNECT_SECONDS
+    used: dict[str, Target] = field(default_factory=dict)  # The last way that got in, by host.
     _sessions: dict[str, Session] = field(default_factory=dict)
     _failures: dict[str, KubewrightError] = field(default_factory=dict)
     _turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -90,6 +91,10 @@ class Connections:
                     raise
             await asyncio.sleep(pause)
             pause = min(pause * 1.4, 5)
+
+    def existing(self, name: str) -> Session | None:
+        session = self._sessions.get(name)
+        return session if session and not session.connection.is_closed() else None
 
     async def _attempt(self, target: Target) -> Session:
         """All who wait share one outcome, or fifty hosts would each sit out a dead bastion's timeout in turn."""
@@ -155,6 +160,7 @@ class Connections:
         except KubewrightError:
             connection.close()
             raise
+        self.used[target.name] = target
         return Session(target.name, connection, resolved.username, self.keyring.reader.masker, login)
 
     def _explain(self, error: Exception, who: str, offer: Offer) -> KubewrightError:

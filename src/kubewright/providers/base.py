@@ -1,6 +1,7 @@
 """What the rest of kubewright needs from a source of machines."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -33,6 +34,7 @@ class Resource:
     cluster_id: str
     running: bool = True
     version: str = ""  # A digest of the settings that it runs with.
+    node: str | None = None  # The one that it is part of.
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class Provider(Protocol):
     def traits(self) -> Traits: ...
 
     async def observe(self, cluster: str) -> Inventory: ...
+
+    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
+        """Keeps two runs apart where there is no control plane yet to hold a lease."""
+
+    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
+        """From each running machine that has that file, if the provider has a way in other than SSH."""
 
     def built_in_release(self, version: str) -> Release | None:
         """What its machines come with, if they need no downloads."""

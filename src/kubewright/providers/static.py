@@ -1,6 +1,7 @@
 """Machines that the user owns. There is nothing to make or delete."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from kubewright.engine.steps import Step
 from kubewright.hosts.traits import Traits
@@ -16,6 +17,12 @@ class StaticProvider:
 
     async def observe(self, cluster: str) -> Inventory:
         return Inventory()
+
+    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
+        return {}
 
     def built_in_release(self, version: str) -> Release | None:
         return None

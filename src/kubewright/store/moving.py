@@ -115,7 +115,7 @@ def _copy_backups(source: Store, target: Store, convert: Convert, leases: list[L
 def _scratch(store: Store) -> Iterator[Path]:
     folder = store.root / f"moving-{store.cluster}"  # Always the same, so that a killed run's goes too.
     try:
-        yield folder / "backup.tar"
+        yield folder / Path(name).name
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

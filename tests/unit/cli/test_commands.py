@@ -13,7 +13,7 @@ from kubewright.cluster import api
 from kubewright.distros.kubeadm.distribution import Kubeadm
 from kubewright.engine.steps import Step
 from kubewright.spec.writing import to_yaml
-from kubewright.store.disk import Store
+from kubewright.store.store import Store
 from tests.unit.cluster.world import built, static
 
 

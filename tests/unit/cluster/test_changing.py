@@ -1,16 +1,11 @@
-from datetime import UTC, datetime
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubewright.cluster.acting.departures import obstacles
-from kubewright.cluster.backups import Backup
 from kubewright.errors import RefusedError
-from tests.unit.cluster.world import CLUSTER_ID, built, ids, local, static
+from tests.unit.cluster.world import built, ids, local, static
 
-BACKUP = Backup(Path("b.tar"), CLUSTER_ID, "1.34.3", datetime(2026, 1, 1, tzinfo=UTC), {})
 RESTARTS = ("drain", "erase", "reconfigure", "upgrade", "register")
 
 
@@ -218,31 +213,6 @@ def test_a_new_ssh_port_is_the_only_step_of_its_pool():
     new = local(1, work=1)
     new["pools"]["work"]["ssh"] = {"port": 2222}
     assert changed(local(1, work=1), new).history == ["login:c-work-1"]
-
-
-@pytest.mark.parametrize("lost", [(1, 2), (1, 2, 3)])
-def test_after_quorum_is_lost_only_restore_goes_on(lost):
-    world = built(local(3, work=1))
-    for number in lost:
-        world.delete(f"c-control-{number}")
-    with pytest.raises(RefusedError, match="kubewright restore"):
-        world.plan()
-    world.history = []
-    assert not world.apply(restore=BACKUP).needs_allow
-    assert order(world, "found", "join") == ["found:c-control-1", "join:c-control-2", "join:c-control-3"]
-    assert world.plan().steps == ()
-
-
-def test_restore_over_a_working_cluster_needs_its_allowance_and_backs_it_up_first():
-    plan = built(static(3, 0)).plan(restore=BACKUP)
-    assert (list(plan.needs_allow), plan.steps[0].id) == (["restore"], "backup")
-
-
-def test_restore_is_refused_while_an_old_control_plane_could_come_back():
-    world = built(static(3, 0))
-    world.unreachable = {"cp2", "cp3"}
-    with pytest.raises(RefusedError, match="two clusters"):
-        world.plan(restore=BACKUP)
 
 
 def test_f13_a_blocked_drain_names_the_pod_and_its_budget():

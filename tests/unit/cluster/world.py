@@ -3,7 +3,10 @@
 import copy
 import re
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
 
+from kubewright.backups.archive import Backup
 from kubewright.cluster.acting import basic as actions
 from kubewright.cluster.acting.departures import Drain, LeaveEtcd
 from kubewright.cluster.acting.logins import ChangeLogin
@@ -24,6 +27,7 @@ from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.store.records import StoreCopy
 from kubewright.tools import upstream
 
 CLUSTER_ID = "00c0ffee00c0ffee"
@@ -80,6 +84,7 @@ class World:
     hosts: dict = field(default_factory=dict)
     resources: dict = field(default_factory=dict)
     unreachable: set = field(default_factory=set)  # They are down, but nobody can confirm it.
+    expired: set = field(default_factory=set)  # Control planes whose certificates have.
     nodes: dict = field(default_factory=dict)
     objects: set = field(default_factory=set)
     members: dict = field(default_factory=dict)  # etcd's: the name by address.
@@ -102,7 +107,7 @@ class World:
         return name in self.hosts and (machine is None or machine.running)
 
     def living(self):
-        names = self.members.values()
+        names = [name for name in self.members.values() if name not in self.expired]
         return [name for name in names if self.is_on(name) and name not in self.unreachable and self.hosts[name].joined]
 
     def has_quorum(self, without=None):
@@ -116,8 +121,9 @@ class World:
             self.record.nodes if self.record else ()
         )
         living, works = self.living(), self.has_quorum()
+        readiness = {"readyz": "ok" if works else "[-]etcd failed"}
         facts = {
-            name: replace(host, sections={"readyz": "ok" if works else "[-]etcd failed"} if name in living else {})
+            name: replace(host, sections=host.sections | (readiness if name in living else {}))
             for name, host in self.hosts.items()
             if name in known and self.is_on(name) and name not in self.unreachable
         }
@@ -170,7 +176,9 @@ class World:
                 had_quorum = self.has_quorum()
                 self.follow(step)
                 self.history.append(step.id)
-                assert self.has_quorum() or not had_quorum or "restore" in intent, f"{step.id} lost the quorum"
+                assert self.has_quorum() or not had_quorum or intent.keys() & {"restore", "from_survivor"}, (
+                    f"{step.id} lost the quorum"
+                )
         self.done = {name for name, is_done in ended.items() if is_done}
         return plan
 
@@ -192,7 +200,7 @@ class World:
                 )
             case podman.CreateMachine():
                 assert name in self.record.nodes and name not in self.hosts
-                self.resources["machine", name] = Resource("machine", name, CLUSTER_ID)
+                self.resources["machine", name] = Resource("machine", name, CLUSTER_ID, node=name)
                 self.hosts[name] = blank_host(name, *action.attachment.addresses)
             case podman.Start():
                 self.resources[kind, action.name] = replace(self.resources[kind, action.name], running=True)
@@ -238,6 +246,11 @@ class World:
             assert int(version.split(".")[1]) - int(host.joined.split(".")[1]) <= 1
             assert node.role == "control-plane" or all(self.hosts[x].joined.startswith(version) for x in self.living())
             self.version = version
+        if kind in ("renew", "renew-kubelet"):
+            lines = host.sections["certificates"].splitlines()
+            kept = (line for line in lines if line.startswith("/var/lib/kubelet") == (kind == "renew"))
+            host = replace(host, sections={"certificates": "\n".join(kept)})
+            self.expired.discard(name)
         if kind == "found":
             founders = [name] if "restore_etcd /" in script else self.record.control_planes
             self.members = {self.record.nodes[peer].node_addresses[0]: peer for peer in founders}
@@ -267,6 +280,12 @@ def built(document):
     world = World(document)
     world.apply()
     return world
+
+
+def backup_of(world):
+    record = world.record
+    copy = StoreCopy(cluster_id=record.id, kubernetes=record.release.kubernetes, secrets=SECRETS, record=record)
+    return Backup("b", datetime(2026, 1, 1, tzinfo=UTC), copy, Path("snapshot"))
 
 
 def ids(plan):

@@ -33,6 +33,17 @@ class SaveRecord:
     async def run(self, workspace: Workspace, report: Report) -> None:
         workspace.store.save_secrets(self.secrets)  # First: a record must never lack them.
         workspace.store.save_record(self.record)
+        await workspace.mirror()  # Before any machine is made that another copy of the store would not know.
+
+
+@dataclass(frozen=True)
+class AdoptCopy:
+    async def run(self, workspace: Workspace, report: Report) -> None:
+        if workspace.borrowed:
+            pins = workspace.connections.host_keys.pinned
+            workspace.store.adopt(workspace.borrowed.copy.model_copy(update={"host_keys": pins}))
+            workspace.borrowed = None
+            await workspace.mirror()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ class Note:
     cluster: dict[str, Any] = field(default_factory=dict)
     published: dict[str, str] = field(default_factory=dict)
     nodes: dict[str, dict[str, Any] | None] = field(default_factory=dict)  # None takes the node off the record.
+    new_machines: frozenset[str] = frozenset()  # Their old host keys no longer count.
 
     def applied_to(self, record: ClusterRecord) -> ClusterRecord:
         changes = {name: self.nodes.get(name, {}) for name in record.nodes}
@@ -22,5 +23,5 @@ class Note:
     async def run(self, workspace: Workspace, report: Report) -> None:
         if self != Note():
             workspace.store.save_record(self.applied_to(workspace.store.existing_record()))
-        for name in (name for name, changes in self.nodes.items() if changes is None):
+        for name in self.new_machines.union(name for name, changes in self.nodes.items() if changes is None):
             workspace.connections.host_keys.forget(name)

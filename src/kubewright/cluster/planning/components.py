@@ -1,7 +1,10 @@
 """All that kubewright keeps on one node, in the order in which it is applied."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kubewright.backups import timer
+from kubewright.backups.archive import SEED_SECRET
 from kubewright.cluster.planning.allocation import families
 from kubewright.distros.base import Distribution, Layout
 from kubewright.hosts import api_address, routes, system
@@ -47,7 +50,21 @@ def services(layout: Layout, node: Node, machine: Machine, distribution: Distrib
         system.kernel(families(layout.spec)),
         *network(layout, node, machine),
         *distribution.components(layout, node),
+        *_timer(layout, node, distribution),
     ]
+
+
+def _timer(layout: Layout, node: Node, distribution: Distribution) -> Iterator[Component]:
+    if node.is_control_plane and (settings := layout.spec.backups) and settings.schedule:
+        yield timer.component(
+            settings,
+            cluster=layout.record.name,
+            cluster_id=layout.record.id,
+            seed_secret=layout.secrets[SEED_SECRET],
+            passphrase=layout.backup_secrets.get("passphrase"),
+            credentials=layout.backup_secrets,
+            snapshot_command=distribution.snapshot_command(),
+        )
 
 
 def network(layout: Layout, node: Node, machine: Machine) -> list[Component]:

@@ -67,9 +67,18 @@ def foreign_resources(seen: Observation, name: str, cluster_id: str | None) -> I
         some = ", ".join(foreign[:3]) + ", ..." * (len(foreign) > 3)
         yield RefusedError(
             f"A cluster {name} exists that this store does not know: {some}.",
-            fix="Choose another name, or run kubewright beside the .kubewright folder that made it. "
-            "If that is lost, destroy --allow lost-store removes the cluster.",
+            fix=preflight.UNKNOWN_CLUSTER,
         )
+
+
+def unknown_machines(seen: Observation) -> Iterator[KubewrightError]:
+    if record := seen.record:
+        ours = (
+            item.name for item in seen.inventory.resources if (item.kind, item.cluster_id) == ("machine", record.id)
+        )
+        if unknown := sorted(set(ours) - record.nodes.keys()):
+            what = f"This store is out of date: it does not know the cluster's {', '.join(unknown)}."
+            yield RefusedError(what, fix="Run kubewright recover.")
 
 
 def refusals(

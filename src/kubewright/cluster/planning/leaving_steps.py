@@ -52,6 +52,22 @@ class Departures:
         address = self.scene.record.nodes[name].node_addresses[0]
         return next((member for member in self.members if member.address == address), None)
 
+    def admit(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            self.scene = self.scene.after(self.scene.joining(node))
+            if node.is_control_plane:
+                address = self.scene.record.nodes[node.name].node_addresses[0]
+                self.members += (EtcdMember(node.name, node.name, address, healthy=True),)
+
+    def rerouted_stages(self, nodes: list[Node], reason: str, tag: str) -> Iterator[Stage]:
+        """For good, with the other nodes' proxies and routes kept right before and after."""
+        routed, self.scene = self.scene, self.scene.unrouting(nodes)
+        yield _rerouting(routed, unrouted := self.scene, f"unroute{tag}", "a control plane is about to leave")
+        # Workers first: their proxies may know only control planes that are leaving too.
+        for role in ("worker", "control-plane"):
+            yield from self.stages([node for node in nodes if node.role == role], reason, for_good=True)
+        yield _rerouting(unrouted, self.scene, f"reroute{tag}", "nodes have left")
+
     def leave_etcd(self, member: EtcdMember, node: str | None, reason: str) -> Step[Workspace]:
         self.members = quorum.without(self.members, member)
         healthy = {member.address for member in self.members if member.healthy and not member.is_learner}
@@ -98,7 +114,19 @@ class Departures:
         self.scene = scene.after(note)
 
 
-def rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
+def introducing(scene: Scene, leaving: list[Node]) -> Iterator[Step[Workspace]]:
+    """Until a node has left, its pods have to reach those on the nodes that come."""
+    for node in leaving:
+        facts = scene.seen.facts[node.name]
+        machine = components.Machine.of(facts, scene.record.nodes[node.name].node_addresses[0])
+        wanted = components.network(scene.layout, node, machine)
+        if facts.joined and (faults := components.faults(wanted, facts)):
+            action = scene.on_host(node.name, apply_components([item for item in wanted if item.name in faults]))
+            title, reason = f"reload {', '.join(faults)}", "other nodes come before it leaves"
+            yield Step(id=f"configure:{node.name}", node=node.name, title=title, reason=reason, action=action)
+
+
+def _rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
     """Reloads proxies and routes that differ between the two. No pod or node restarts."""
     steps: list[Step[Workspace]] = []
     if (retarget := after.provider.retarget(after.layout.routed)) != before.provider.retarget(

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kubewright.cluster import backups
+from kubewright.backups import timer
+from kubewright.cluster.acting import backups
 from kubewright.cluster.acting.basic import OnCluster
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import describe, not_ready
@@ -52,7 +53,7 @@ class NodeSteps:
     @property
     def _founders(self) -> list[Node]:
         """All of a new cluster's control planes; or the one that a restore begins with."""
-        return self._planes[:1] if self.scene.intent.restore else self._planes * (not self.scene.record.established)
+        return self._planes[:1] if self.scene.intent.restores else self._planes * (not self.scene.record.established)
 
     def steps(self) -> Steps:
         nodes, founders = self.scene.nodes, self._founders
@@ -70,9 +71,12 @@ class NodeSteps:
         scene, machine, release = self.scene, self.scene.machines[node.name], self.scene.record.release
         title = f"install Kubernetes {release.kubernetes} and containerd {release.containerd}"
         yield from self._components("install", node, components.software(scene.layout, node, machine), title)
-        yield from self._components(
-            "configure", node, components.services(scene.layout, node, machine, scene.distribution)
-        )
+        services = components.services(scene.layout, node, machine, scene.distribution)
+        yield from self._components("configure", node, services)
+        facts = scene.seen.members.get(node.name)
+        if facts and timer.NAME in facts.components and all(item.name != timer.NAME for item in services):
+            action = scene.on_host(node.name, timer.removal())
+            yield _step("unschedule", node, "stop scheduled backups", "the file has no backups.schedule", action)
 
     def _components(self, kind: str, node: Node, wanted: list[Component], title: str = "") -> Steps:
         scene, facts = self.scene, self.scene.seen.facts.get(node.name)
@@ -102,8 +106,9 @@ class NodeSteps:
         return _step("rehearse", node, "check the settings and fetch the images", reason, action, *_prepared(node.name))
 
     def _founding(self, founders: list[Node]) -> Steps:
-        scene, backup = self.scene, self.scene.intent.restore
-        reason = f"it restores {backup.path.stem}" if backup else "the cluster has not formed yet"
+        scene, backup, restores = self.scene, self.scene.intent.restore, self.scene.intent.restores
+        source = backup.name if backup else "the survivor's data"
+        reason = f"it restores {source}" if restores else "the cluster has not formed yet"
         # etcd answers only once a majority runs, so none starts before all can.
         all_can = [
             x for peer in founders for x in (*_prepared(peer.name), f"rehearse:{peer.name}", f"send:{peer.name}")
@@ -112,10 +117,10 @@ class NodeSteps:
             if scene.record.nodes[node.name].membership == scene.distribution.membership(scene.layout, node):
                 continue
             yield self._rehearsal(node, reason)
-            if backup:
-                send = backups.SendSnapshot(scene.target(node.name), backup)
+            if restores:
+                send = backups.SendSnapshot(scene.target(node.name))
                 yield _step("send", node, "receive the snapshot", reason, send, *_prepared(node.name))
-            batch = scene.distribution.found(scene.layout, node, snapshot=backups.ON_HOST if backup else None)
+            batch = scene.distribution.found(scene.layout, node, snapshot=backups.ON_HOST if restores else None)
             yield _step(
                 "found",
                 node,
@@ -162,7 +167,7 @@ class NodeSteps:
         turn = [f"ready:{node.name}" for node in members]
         # Every proxy knows a control plane before it joins, so that none depends on the old ones alone.
         routed = ("balancer", *(f"configure:{node.name}" for node in scene.nodes))
-        if scene.intent.restore:
+        if scene.intent.restores:
             strangers = f"{ID_LABEL}={scene.record.id},{NODE_LABEL} notin ({','.join(scene.record.nodes)})"
             action: Action[Workspace] = OnCluster(
                 scene.through(), Batch(sh("kube", "delete", "nodes", "-l", strangers))
@@ -172,11 +177,11 @@ class NodeSteps:
         for node in nodes:
             name, needs = node.name, [*_prepared(node.name), "part:settings"]
             if scene.record.nodes[name].joined:
-                if scene.intent.restore or (api and name not in api.nodes):
+                if scene.intent.restores or (api and name not in api.nodes):
                     action = scene.on_host(name, Batch("start_unit kubelet"))
                     yield _step("register", node, "restart the kubelet", "it has to register again", action, *needs)
                 continue
-            if scene.intent.restore:
+            if scene.intent.restores:
                 clear = OnCluster(scene.through(), deleting_node(name))
                 yield _step("unlist", node, "remove its old entry", "the snapshot may have one", clear, "part:settings")
             if node.is_control_plane:

@@ -8,10 +8,10 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
-from kubewright.cluster.planning import guards
+from kubewright.cluster.planning import certificate_steps, guards
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
-from kubewright.cluster.planning.restoring import restoring
+from kubewright.cluster.planning.restoring import restoring, without_blank_hosts
 from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
 from kubewright.cluster.planning.roster import Roster, roster_of
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -38,15 +38,18 @@ def make_plan(
 ) -> Plan:
     stored = seen.record
     seen = guards.without_unbuilt_record(seen, provider)
+    if intent.restores and not provider.makes_machines:
+        seen = without_blank_hosts(seen)
     _refuse(spec, guards.changed_settings(spec, seen.record))
     roster = roster_of(spec, seen, intent, made_by_us=provider.makes_machines)
     _refuse(spec, guards.refusals(spec, roster, seen, supplies, provider, distribution))
+    _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
     record = allocate(spec, roster, seen, supplies, provider)
     # Failing to see a node is not its absence: it gets no step at all.
-    remade = record.control_planes if intent.restore and provider.makes_machines else {}
+    remade = record.control_planes if intent.restores and provider.makes_machines else {}
     nodes = [node for node in roster.staying if node.name not in seen.unseen or node.name in remade]
     scene = Scene(
-        layout=Layout(spec, record, provider.traits, supplies.secrets),
+        layout=Layout(spec, record, provider.traits, supplies.secrets, supplies.backup_secrets),
         seen=seen,
         nodes=nodes,
         machines={x.name: Machine.of(seen.facts.get(x.name), record.nodes[x.name].node_addresses[0]) for x in nodes},
@@ -55,7 +58,7 @@ def make_plan(
         intent=intent,
     )
     stages, postponed = _stages(scene, roster, supplies)
-    if record != stored:
+    if record != stored or supplies.has_new_secrets:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
         stages.insert(0, (Step(id="record", title="record the cluster in the store", reason=reason, action=action),))
@@ -64,15 +67,17 @@ def make_plan(
         steps += (_reach(record, supplies, [step.id for step in steps]),)
     served = {step.node for step in steps}
     problems = [_with_remedy(name, error) for name, error in seen.unseen.items() if name not in served]
+    stale = _stale(seen.unseen.keys() - served, steps)
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
         kubernetes=(record.release, *supplies.hops)[-1].kubernetes,
         node_addresses={name: node.node_addresses for name, node in record.nodes.items()},
         new_host_keys=seen.new_host_keys,
-        warnings=(*_warnings(seen), *_stale(seen.unseen.keys() - served, steps)),
+        warnings=(*supplies.warnings, *_warnings(seen), *certificate_steps.warnings(scene), *stale),
         needs_allow=_needs_allow(scene, roster),
         problems=(*problems, *postponed),
+        allowed=intent.allow,
     )
 
 
@@ -84,13 +89,13 @@ def _refuse(spec: ClusterSpec, refusals: Iterable[KubewrightError]) -> None:
 def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stage], list[KubewrightError]]:
     """And why the run will leave something undone."""
     seen, record, keys = scene.seen, scene.record, supplies.public_keys
-    if scene.intent.restore:
-        return restoring(scene, roster, scene.intent.restore, keys), []
+    if scene.intent.restores:
+        return restoring(scene, roster, keys), []
     if not record.established:
         _require_founders(scene)
         return [converging(scene, keys)], []
     if seen.api and seen.etcd:
-        return changing(scene, roster, seen.etcd, keys, supplies.hops), []
+        return [*certificate_steps.in_turns(scene), *changing(scene, roster, seen.etcd, keys, supplies.hops)], []
     # With no member list, nothing may join or leave. What is there is mended, which may bring the cluster back.
     members = [node for node in scene.nodes if record.nodes[node.name].membership]
     # A control plane that is to leave still counts until it has.
@@ -100,10 +105,13 @@ def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stag
     _require_majority(scene, members, stopped)
     mending = replace(scene, nodes=members)
     is_all = len(members) == len(scene.nodes) and not (roster.leaving or roster.retiring or supplies.hops)
+    # All at once: with expired certificates no control plane can come back without the others.
+    renewals = tuple(certificate_steps.control_planes(scene))
+    stages = [renewals, (*certificate_steps.kubelets(mending), *converging(mending, keys, stopped))]
     if is_all and not with_old_settings(mending) and not changing_logins(mending):
-        return [converging(mending, keys)], []
+        return stages, []
     postponed = KubewrightError("The other changes wait until the cluster answers.", fix="Run apply again after this.")
-    return [converging(mending, keys, stopped)], [postponed]
+    return stages, [postponed]
 
 
 def _require_founders(scene: Scene) -> None:
@@ -123,7 +131,8 @@ def _require_majority(scene: Scene, members: list[Node], stopped: list[str]) -> 
         raise RefusedError(
             f"etcd of {scene.record.name} has no majority, and kubewright never starts a second cluster in its place.",
             cause="\n".join(lost),
-            fix="Bring control planes back. If they are gone for good, run kubewright restore.",
+            fix="Bring control planes back. If they are gone for good, run kubewright restore"
+            + (" --from-survivor." if left.intersection(voters) else "."),
         )
 
 

@@ -1,10 +1,14 @@
-"""Restores a backup: every control plane starts over, the first from the snapshot, and the others join it."""
+"""Restores a snapshot: every control plane starts over, the first from the snapshot, and the others join it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from kubewright.backups.archive import Backup
+from kubewright.backups.names import BEFORE_RESTORE
+from kubewright.cluster.acting.backups import Rescue
 from kubewright.cluster.acting.notes import Note
-from kubewright.cluster.backups import BEFORE_RESTORE, Backup, backup_step
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.planning.backup_steps import backup_step
 from kubewright.cluster.planning.leaving_steps import NOT_A_MEMBER, erasure
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -12,57 +16,88 @@ from kubewright.cluster.planning.stages import converging
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import RefusedError
+from kubewright.spec.values import version_numbers
 
-_REASON = "a backup is restored"
-_LOSS = "its etcd data, with all that was written since the backup"
+_REASON = "the cluster is restored"
 
 
-def restoring(scene: Scene, roster: Roster, backup: Backup, public_keys: Mapping[str, str]) -> list[Stage]:
+def without_blank_hosts(seen: Observation) -> Observation:
+    """A host that is new under an old name may have other addresses."""
+    blank = {name: None for name, facts in seen.facts.items() if facts.owner is None}
+    return replace(seen, record=Note(nodes=dict(blank)).applied_to(seen.record)) if seen.record else seen
+
+
+def restoring(scene: Scene, roster: Roster, public_keys: Mapping[str, str]) -> list[Stage]:
     record, seen = scene.record, scene.seen
-    _check(scene, roster, backup)
-    leaving = {node.name for node in roster.leaving if node.is_control_plane}
-    steps: list[Step[Workspace]] = []
-    deleted = set()
-    for name in record.control_planes:
+    _require_old_control_planes(scene, roster)
+    first = tuple(_check_backup(scene, scene.intent.restore) if scene.intent.restore else _rescue(scene))
+    leaving = {x.name for x in roster.leaving if x.is_control_plane or _is_given_up(scene, roster, x.name)}
+    # Made after the backup, and known to no store any more.
+    strays = {item.node for item in seen.inventory.resources if item.node and item.node not in _known(seen)}
+    steps, deleted = [], set()
+    loss = "its etcd data" + ", with all that was written since the backup" * bool(scene.intent.restore)
+    for name in sorted({*record.control_planes, *strays, *leaving}):
         action, deletes = erasure(scene, name, for_good=name in leaving or name not in seen.facts)
         if deletes:
             deleted.add(name)
         if action:
             title = "delete the machine" if deletes else "stop the control plane"
+            destroys = loss if name in record.control_planes else f"the machine {name}, with its pods' local data"
             steps.append(
-                Step(id=f"erase:{name}", node=name, title=title, reason=_REASON, destroys=_LOSS, action=action)
+                Step(id=f"erase:{name}", node=name, title=title, reason=_REASON, destroys=destroys, action=action)
             )
-    note = Note(nodes={name: None if name in leaving else NOT_A_MEMBER for name in record.control_planes})
-    resources = tuple(
-        x for x in seen.inventory.resources if x.name not in deleted and x.name.rpartition("-")[0] not in deleted
-    )
+    changes = dict.fromkeys(record.control_planes, NOT_A_MEMBER) | dict.fromkeys(leaving)
+    note = Note(nodes=changes, new_machines=frozenset(deleted))
     blank = {
         name: replace(x, joined="", sections={}) for name, x in seen.facts.items() if name in record.control_planes
     }
+    resources = tuple(item for item in seen.inventory.resources if item.node not in deleted)
     emptied = replace(
         seen, api=None, etcd=None, facts=seen.facts | blank, inventory=replace(seen.inventory, resources=resources)
     )
-    last_backup = (
-        [(backup_step(record, seen, BEFORE_RESTORE, "the restore discards what is there now"),)] if seen.etcd else []
-    )
     noting = Step(id="restoring", title="note that the control planes start over", reason=_REASON, action=note)
-    return [*last_backup, tuple(steps), (noting,), converging(replace(scene.after(note), seen=emptied), public_keys)]
+    return [first, tuple(steps), (noting,), converging(replace(scene.after(note), seen=emptied), public_keys)]
 
 
-def _check(scene: Scene, roster: Roster, backup: Backup) -> None:
-    record = scene.record
-    if backup.cluster_id != record.id:
+def _known(seen: Observation) -> set[str]:
+    return set(seen.record.nodes if seen.record else ())
+
+
+def _is_given_up(scene: Scene, roster: Roster, name: str) -> bool:
+    return name in roster.gone or (name in scene.seen.unseen and "forget-host" in scene.intent.allow)
+
+
+def _check_backup(scene: Scene, backup: Backup) -> Iterator[Step[Workspace]]:
+    """And keeps what the restore would discard."""
+    if backup.copy.cluster_id != scene.record.id:
+        what = f"{backup.name} is of another cluster (id {backup.copy.cluster_id})."
+        raise RefusedError(what, fix="Name one of this cluster's. To go back to that one, destroy this one first.")
+    now, then = scene.record.release.kubernetes, backup.copy.kubernetes
+    if version_numbers(now)[1] - version_numbers(then)[1] not in (0, 1):
         raise RefusedError(
-            f"{backup.path.name} is of another cluster (id {backup.cluster_id}).", fix="Name one of this cluster's."
+            f"{backup.name} is of Kubernetes {then}, which {now} cannot take.",
+            fix="Name another backup. Or destroy the cluster: a restore then makes it anew, at the backup's version.",
         )
-    if backup.kubernetes.rpartition(".")[0] > record.release.kubernetes.rpartition(".")[0]:
-        what = f"{backup.path.name} is of Kubernetes {backup.kubernetes}, newer than the cluster's."
-        raise RefusedError(what, fix="Name an earlier backup.")
-    if scene.provider.makes_machines:
-        return
+    if scene.seen.etcd:
+        reason = "the restore discards what is there now"
+        yield backup_step(scene.seen, scene.provider, BEFORE_RESTORE, reason)
+
+
+def _rescue(scene: Scene) -> Iterator[Step[Workspace]]:
+    if scene.seen.etcd:
+        raise RefusedError("etcd has its majority, so there is nothing to rebuild.", fix="apply mends the rest.")
+    names = [name for name, facts in scene.seen.members.items() if facts.joined and name in scene.record.control_planes]
+    if not names:
+        fix = "kubewright restore takes the newest backup, and also finishes an interrupted --from-survivor."
+        raise RefusedError("No control plane that answers has etcd's data.", fix=fix)
+    action = Rescue(tuple(map(scene.target, names)))
+    yield Step(id="rescue", title=f"back up etcd's data from {' or '.join(names)}", reason=_REASON, action=action)
+
+
+def _require_old_control_planes(scene: Scene, roster: Roster) -> None:
     leaving = {node.name for node in roster.leaving}
-    for name in sorted(scene.seen.unseen.keys() & record.control_planes.keys()):
-        if name not in leaving or "forget-host" not in scene.intent.allow:
+    for name in sorted(scene.seen.unseen.keys() & scene.record.control_planes.keys()):
+        if not scene.provider.makes_machines and (name not in leaving or "forget-host" not in scene.intent.allow):
             raise RefusedError(
                 f"The control plane {name} does not answer. If it came back, there would be two clusters.",
                 fix="Keep it off, put another host in its place in the file, and add --allow forget-host.",

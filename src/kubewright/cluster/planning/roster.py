@@ -23,8 +23,16 @@ class Roster:
 
 def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, *, made_by_us: bool) -> Roster:
     recorded = seen.record.nodes if seen.record else {}
-    _check_names(intent, seen, recorded, made_by_us=made_by_us)
+    pool = {name for name, node in recorded.items() if node.pool == intent.replace and intent.replace not in recorded}
+    if pool and not made_by_us:
+        raise InputError(
+            "Hosts of your own are reinstalled one at a time.", fix=f"Name one: {', '.join(sorted(pool))}."
+        )
+    if not pool:
+        _check_names(intent, seen, recorded, made_by_us=made_by_us)
     retiring = {name for name, node in recorded.items() if node.retiring or name == intent.replace}
+    # Asked again after an interruption, it finishes that run and leaves the new machines alone.
+    retiring |= pool if pool.isdisjoint(retiring) else set()
     gone = frozenset(name for name in recorded if made_by_us and not seen.inventory.find("machine", name))
     if made_by_us:
         retiring |= {intent.forget} if intent.forget else set()

@@ -3,22 +3,22 @@
 1. A backup, if any later stage puts etcd at risk.
 2. What is dead or starts over leaves, because etcd takes no new member while it misses one.
 3. Machines are made, mended and joined.
-4. Nodes that are no longer wanted leave: new before old.
+4. Nodes that are no longer wanted leave: new before old, and in rounds when many are replaced.
 5. Settings roll, then upgrades. The way in changes last.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from kubewright.backups.names import AUTOMATIC
 from kubewright.cluster import quorum
 from kubewright.cluster.acting.notes import Note
-from kubewright.cluster.backups import backup_step
-from kubewright.cluster.planning import rolling_steps
-from kubewright.cluster.planning.leaving_steps import Departures, rerouting
+from kubewright.cluster.planning import rolling_steps, rotation
+from kubewright.cluster.planning.backup_steps import backup_step
+from kubewright.cluster.planning.leaving_steps import Departures, introducing
 from kubewright.cluster.planning.node_steps import NodeSteps
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
-from kubewright.distros.base import EtcdMember
 from kubewright.errors import RefusedError
 from kubewright.spec.nodes import Node
 from kubewright.tools.upstream import Release
@@ -41,7 +41,7 @@ def changing(
     if not any(step.id.startswith(_RISKY) or step.id in planes for stage in stages for step in stage):
         return stages
     reason = "the steps after it change etcd or the control planes"
-    return [(backup_step(scene.record, scene.seen, "automatic", reason),), *stages]
+    return [(backup_step(scene.seen, scene.provider, AUTOMATIC, reason),), *stages]
 
 
 def _stages(
@@ -49,36 +49,39 @@ def _stages(
 ) -> Iterator[Stage]:
     departures = Departures(scene, members)
     leaving = [node for node in roster.leaving if node.name in scene.seen.facts or _may_go_unseen(scene, roster, node)]
-    early = [node for node in leaving if _goes_first(departures, roster, node)]
+    early = [node for node in leaving if _is_dead(departures, node)]
     yield from _clearing(departures, roster, early)
     scene, late = departures.scene, [node for node in leaving if node not in early]
 
     joining = [node for node in scene.nodes if not scene.record.nodes[node.name].joined]
-    planes = [node for node in joining if node.is_control_plane]
     members = _once_mended(scene, departures.members)
     if scene.intent.forget and quorum.ailing(members):
         return  # With a second member out, all else would be refused, and neither could ever be forgotten.
-    if planes:
+    if planes := [node for node in joining if node.is_control_plane]:
         quorum.require_whole(members, f"add {planes[0].name}")
+    rounds = list(rotation.rounds(scene.layout.spec, [node for node in late if node.name in roster.retiring], joining))
+    later = [node for turn in rounds for node in turn.joining]
+    rounds.append(rotation.Round([node for node in late if node.name not in roster.retiring], []))
     # Proxies stop leading to a control plane before it goes, but not before its successor is there.
-    routed = scene if planes else scene.unrouting(late)
-    yield converging(routed, public_keys)
-    for node in joining:
-        scene = scene.after(scene.joining(node))
-    addresses = {node.name: scene.record.nodes[node.name].node_addresses[0] for node in planes}
-    members += tuple(EtcdMember(name, name, address, healthy=True) for name, address in addresses.items())
-
-    scene = scene.unrouting(late)
-    yield rerouting(routed, scene, "unroute", "a control plane is about to leave")
-    departures = Departures(scene, members)
-    reason = "it is replaced" if roster.retiring else "the file no longer has it"
-    # Workers first: their proxies may know only control planes that are leaving too.
-    for role in ("worker", "control-plane"):
-        yield from departures.stages([node for node in late if node.role == role], reason, for_good=True)
-    yield rerouting(scene, departures.scene, "reroute", "nodes have left")
+    scene = replace(scene, nodes=[node for node in scene.nodes if node not in later])
+    routed = scene if planes else scene.unrouting(rounds[0].leaving)
+    first = (*converging(routed, public_keys), *(introducing(routed, late) if joining else ()))
+    yield first
+    departures, planned = Departures(routed, members), {step.id for step in first}
+    departures.admit([node for node in joining if node not in later])
+    for number, turn in enumerate(rounds):
+        reason = "the file no longer has it" if turn is rounds[-1] else "it is replaced"
+        yield from departures.rerouted_stages(turn.leaving, reason, f"-{number + 1}" * bool(number))
+        if turn.joining:
+            departures.scene = replace(departures.scene, nodes=[*departures.scene.nodes, *turn.joining])
+            names = {None, *(node.name for node in turn.joining)}
+            stage = [x for x in converging(departures.scene, public_keys) if x.node in names and x.id not in planned]
+            planned |= {step.id for step in stage}
+            yield tuple(stage)
+            departures.admit(turn.joining)
     if not scene.intent.forget:
         yield from _rolling(departures.scene, departures.members, hops)
-    yield rolling_steps.changing_logins(scene)
+    yield rolling_steps.changing_logins(departures.scene)
 
 
 def _may_go_unseen(scene: Scene, roster: Roster, node: Node) -> bool:
@@ -86,12 +89,9 @@ def _may_go_unseen(scene: Scene, roster: Roster, node: Node) -> bool:
     return node.name not in scene.seen.unseen or node.name == scene.intent.forget or node.name in roster.retiring
 
 
-def _goes_first(departures: Departures, roster: Roster, node: Node) -> bool:
-    scene = departures.scene
-    pool, member = scene.layout.spec.pools.get(node.pool), departures.member_of(node.name)
-    has_no_spare = node.name in roster.retiring and pool is not None and pool.max_surge == 0
-    is_dead = node.name not in scene.seen.facts or (node.is_control_plane and not (member and member.healthy))
-    return has_no_spare or is_dead
+def _is_dead(departures: Departures, node: Node) -> bool:
+    member = departures.member_of(node.name)
+    return node.name not in departures.scene.seen.facts or (node.is_control_plane and not (member and member.healthy))
 
 
 def _clearing(departures: Departures, roster: Roster, early: list[Node]) -> Iterator[Stage]:

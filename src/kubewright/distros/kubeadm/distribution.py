@@ -5,13 +5,14 @@ import json
 from collections.abc import Mapping, Sequence
 
 from kubewright.distros import flannel
-from kubewright.distros.base import ApiView, Credentials, EtcdMember, Layout, Part
-from kubewright.distros.kubeadm import config, etcd, pki
+from kubewright.distros.base import ApiView, Certificate, Credentials, EtcdMember, Layout, Part
+from kubewright.distros.kubeadm import certificates, config, etcd, pki
 from kubewright.hosts import containerd
 from kubewright.hosts.api_address import API_PORT, PROXY_PORT
 from kubewright.hosts.batch import STATE, Batch, Component, File, batch, digest, sh, unit
 from kubewright.hosts.session import script
 from kubewright.hosts.system import staging_folder
+from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.values import with_port
@@ -29,6 +30,10 @@ _KUBELET = (
 
 def _script(name: str) -> str:
     return script(name, __package__)
+
+
+def _certificates(*words: str) -> str:
+    return f"{_script('certificates.sh')}{sh(*words)}\n"
 
 
 def _yaml(*documents: object) -> str:
@@ -60,7 +65,7 @@ class Kubeadm:
         return (PROXY_PORT, 10248, 10249, 10250, 10256, *control_plane)
 
     def facts_script(self) -> str:
-        return _script("api.sh") + _script("facts.sh") + self.etcd_facts_script()
+        return _script("api.sh") + _script("facts.sh") + self.etcd_facts_script() + _certificates("certificate_facts")
 
     def read_api(self, sections: Mapping[str, str]) -> ApiView | None:
         names = {name.replace(".apps/", "/") for name in sections.get("names", "").split()}
@@ -84,6 +89,24 @@ class Kubeadm:
 
     def snapshot_command(self) -> str:
         return _script("etcd.sh") + "etcd_snapshot"
+
+    def rescue(self, snapshot: str) -> str:
+        return _script("snapshots.sh") + sh("rescue", snapshot)
+
+    def count_objects(self, snapshot: str) -> str:
+        return _script("snapshots.sh") + sh("count_objects", snapshot)
+
+    def read_certificates(self, spec: ClusterSpec | None, sections: Mapping[str, str]) -> Sequence[Certificate]:
+        settings = spec.kubernetes.config.get("ClusterConfiguration", {}) if spec else {}
+        return tuple(certificates.read(sections, str(settings.get("certificateValidityPeriod", ""))))
+
+    def renew_control_plane(self, name: str) -> Batch:
+        return Batch(_certificates("renew_certificates", name))
+
+    def renew_kubelet(self, layout: Layout, due: Sequence[Certificate]) -> Batch:
+        serving, client = (any(x.holder == f"kubelet-{kind}" for x in due) for kind in ("serving", "client"))
+        login = File("/etc/kubernetes/bootstrap-kubelet.conf", _yaml(certificates.bootstrap(layout)), 0o600)
+        return batch([login] * client, _certificates("renew_kubelet", "yes" * serving, "yes" * client))
 
     def api_complaint(self, sections: Mapping[str, str]) -> str | None:
         answer = sections.get("readyz", "it has no API server")
@@ -117,8 +140,8 @@ class Kubeadm:
         founders = [node.name] if snapshot else layout.record.control_planes
         members = _yaml(config.init(layout, node), config.cluster_with_members(layout, founders))
         files = [File(f"{STATE}/kubeadm-etcd.yaml", members, 0o600), *self._keys(layout)]
-        restore = [sh("restore_etcd", snapshot, node.name, config.peer_url(layout, node.name))] if snapshot else []
-        return self._batch(layout, node, files, *restore, "found")
+        restore = _script("snapshots.sh") + sh("restore_etcd", snapshot, node.name, config.peer_url(layout, node.name))
+        return self._batch(layout, node, files, *[restore] * bool(snapshot), "found")
 
     def join(self, layout: Layout, node: Node) -> Batch:
         files = [

@@ -69,7 +69,7 @@ clean_host() {
   local unit
   say "stopping pods"
   stop_pods
-  for unit in /etc/systemd/system/kubewright-*.service; do
+  for unit in /etc/systemd/system/kubewright-*.{timer,service}; do
     [ ! -e "$unit" ] || systemctl -q disable --now "${unit##*/}"
   done
   say "removing data and programs"
@@ -81,5 +81,7 @@ clean_host() {
   rmdir /etc/containerd /etc/cni/net.d /etc/cni /opt/cni/bin /opt/cni 2>/dev/null || true
   systemctl daemon-reload
   # The owner goes last: until then, a second destroy finishes the job.
+  find $STATE -mindepth 1 ! -name owner -delete
+  rm $STATE/owner
   rm -rf $STATE
 }

@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from ipaddress import ip_network
+from pathlib import Path
 
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError
@@ -14,9 +16,12 @@ from kubewright.providers import base
 from kubewright.providers.base import Inventory, Placement, Resource, machine_step, owner_labels
 from kubewright.providers.local import actions, image, parts, placement, podman
 from kubewright.spec.model import ClusterSpec
+from kubewright.store import lock
 from kubewright.store.records import ClusterRecord
 from kubewright.tools import process
 from kubewright.tools.upstream import Release
+
+_LOCKS = Path("/run/kubewright-local")
 
 
 class LocalProvider:
@@ -36,13 +41,17 @@ class LocalProvider:
             image.prepared_versions(),
             process.run("ip", "-json", "route"),
         )
-        resources = [Resource("volume", item["Name"], item["Labels"].get(base.ID_LABEL, "")) for item in volumes]
+        resources = [
+            Resource("volume", x["Name"], x["Labels"].get(base.ID_LABEL, ""), node=x["Labels"].get(base.NODE_LABEL))
+            for x in volumes
+        ]
         for item in containers:
             labels = item["Labels"]
             kind = "machine" if base.NODE_LABEL in labels else "balancer"
             name, running = item["Names"][0], item["State"] == "running"
             version = await actions.balancer_digest(name) if kind == "balancer" and running else ""
-            resources.append(Resource(kind, name, labels.get(base.ID_LABEL, ""), running, version))
+            owner, node = labels.get(base.ID_LABEL, ""), labels.get(base.NODE_LABEL)
+            resources.append(Resource(kind, name, owner, running, version, node))
         # A VPN's catch-all routes are no reason to avoid a range.
         taken = [r["dst"] for r in json.loads(routes or "[]") if r["dst"] != "default" and _prefix(r["dst"]) > 8]
         for item in networks:
@@ -51,6 +60,16 @@ class LocalProvider:
                 resources.append(Resource("network", item["name"], labels.get(base.ID_LABEL, "")))
             taken += [subnet["subnet"] for subnet in item.get("subnets") or ()]
         return Inventory(tuple(resources), tuple(taken), prepared)
+
+    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
+        podman.require_machine()
+        return lock.hold(_LOCKS / cluster, cluster, command)
+
+    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
+        names = [item.name for item in inventory.resources if item.kind == "machine" and item.running]
+        read = ("sh", "-c", '[ ! -e "$1" ] || cat "$1"', "sh", path)
+        texts = await asyncio.gather(*(podman.podman("exec", name, *read) for name in names))
+        return {name: text for name, text in zip(names, texts, strict=True) if text}
 
     def built_in_release(self, version: str) -> Release:
         exact = parts.KUBERNETES.get(version, version)

@@ -49,27 +49,8 @@ is_removed() {
   [[ $members != *"\"ID\":\"$1\""* ]] || etcd_curl --max-time 15 -d "{\"ID\": \"$1\"}" $ETCD/v3/cluster/member/remove
 }
 
+# A member that is cut off would give one too, and a stale one.
 etcd_snapshot() {
+  is_healthy $ETCD || { echo "This member of etcd is not part of a majority." >&2; return 1; }
   etcd_curl -d '{}' $ETCD/v3/maintenance/snapshot | sed -n 's/.*"blob":"\([^"]*\)".*/\1/p' | base64 -d | gzip -1
-}
-
-# restore_etcd SNAPSHOT NAME PEER_URL: the revision jumps ahead, so that every controller drops what it has cached.
-restore_etcd() {
-  local image root=/run/kubewright-etcd-image data=/var/lib/etcd/restored
-  local tool=$root/usr/local/bin/etcdutl
-  say "restoring etcd's data"
-  image=$(kubeadm config images list --config $STATE/kubeadm.yaml | grep '/etcd:')
-  rm -rf $data /var/lib/etcd/member
-  gzip -df "$1"
-  mkdir -p $root /var/lib/etcd
-  ctr -n k8s.io images unmount --rm $root &>/dev/null || true
-  ctr -n k8s.io images mount "$image" $root
-  # The images of etcd 3.5 have only etcdctl, and in 3.6 it no longer restores.
-  [ -x "$tool" ] || tool=$root/usr/local/bin/etcdctl
-  "$tool" snapshot restore "${1%.gz}" --data-dir $data --name "$2" --initial-cluster "$2=$3" \
-    --initial-advertise-peer-urls "$3" --initial-cluster-token "restored-$RANDOM$RANDOM" \
-    --bump-revision 1000000000 --mark-compacted
-  ctr -n k8s.io images unmount --rm $root
-  mv $data/member /var/lib/etcd/
-  rm -r $data "${1%.gz}"
 }

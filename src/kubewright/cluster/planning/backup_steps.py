@@ -1,0 +1,33 @@
+"""The steps that take a backup and prove one."""
+
+from kubewright.backups.archive import Backup
+from kubewright.cluster.acting.backups import TakeBackup, VerifyBackup
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.workspace import Workspace
+from kubewright.engine.steps import Step
+from kubewright.errors import KubewrightError
+from kubewright.hosts.ssh import Target
+from kubewright.providers.base import Provider
+
+
+def _target(seen: Observation, name: str, provider: Provider) -> Target:
+    assert seen.record
+    return Target(name, seen.record.nodes[name].address, seen.logins[name], provider.makes_machines)
+
+
+def backup_step(seen: Observation, provider: Provider, label: str, reason: str) -> Step[Workspace]:
+    if not seen.etcd_through:
+        raise KubewrightError("etcd has no majority, so it gives no snapshot.", fix="See kubewright status.")
+    action = TakeBackup(_target(seen, seen.etcd_through, provider), label)
+    return Step(id="backup", title="back up etcd", reason=reason, action=action)
+
+
+def verify_step(seen: Observation, provider: Provider, backup: Backup) -> Step[Workspace]:
+    planes = [
+        x for x, facts in seen.members.items() if seen.record and x in seen.record.control_planes and facts.joined
+    ]
+    if not planes:
+        raise KubewrightError("No control plane answers, and only they have etcd.", fix="See kubewright status.")
+    action = VerifyBackup(_target(seen, planes[-1], provider), backup)
+    title = f"restore {backup.name} into a scratch etcd"
+    return Step(id="verify", node=planes[-1], title=title, reason="that proves it", action=action)

@@ -1,0 +1,30 @@
+"""The pace at which a pool's machines are replaced: with `max_surge` extra, or `max_unavailable` missing."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node
+
+
+@dataclass(frozen=True)
+class Round:
+    leaving: list[Node]
+    joining: list[Node]  # Once those have left.
+
+
+def rounds(spec: ClusterSpec, retiring: list[Node], joining: list[Node]) -> Iterator[Round]:
+    """Workers first. Those of `joining` that are in no round join before the first."""
+    ordered = sorted(retiring, key=lambda node: (node.is_control_plane, node.pool))
+    for (name, role), group in itertools.groupby(ordered, key=lambda node: (node.pool, node.role)):
+        old, pool = list(group), spec.pools.get(name)
+        new = [node for node in joining if (node.pool, node.role) == (name, role)]
+        surge = 1 if pool is None or pool.max_surge is None else pool.max_surge
+        surge = min(surge, 1) if role == "control-plane" else surge
+        size = surge or (pool.max_unavailable if pool else 1)
+        # How many of the new ones there may be while so many old ones are left.
+        room = [max(len(new) - left + surge, 0) for left in range(len(old) + 1)]
+        while old:
+            leaving, old = old[:size], old[size:]
+            yield Round(leaving, new[room[len(old) + len(leaving)] : room[len(old)]])

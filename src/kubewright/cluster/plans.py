@@ -1,0 +1,92 @@
+"""The plan of each command: what it has to look at, and which part of the planner it asks."""
+
+from dataclasses import replace
+
+from kubewright.backups.names import MANUAL
+from kubewright.cluster import recovery
+from kubewright.cluster.acting.basic import AdoptCopy
+from kubewright.cluster.catalogue import open_backup
+from kubewright.cluster.intent import Intent
+from kubewright.cluster.observation import Observation, observe, provider_in_use, targets_of
+from kubewright.cluster.plan import Plan
+from kubewright.cluster.planning.backup_steps import backup_step, verify_step
+from kubewright.cluster.planning.planner import make_plan
+from kubewright.cluster.planning.removal import plan_removal
+from kubewright.cluster.saved_plans import basis_of
+from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
+from kubewright.cluster.workspace import Workspace, provider_for
+from kubewright.engine.steps import Step
+from kubewright.errors import InputError
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import provider_of
+from kubewright.tools import upstream
+
+
+def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
+    """A copy that stood in for the store is written to it before all else."""
+    if not (borrowed := workspace.borrowed):
+        return plan
+    first = Step(id="adopt", title=f"take the store from {borrowed.source}", reason=borrowed.reason, action=AdoptCopy())
+    return replace(plan, steps=(first, *(x if x.needs else replace(x, needs=(first.id,)) for x in plan.steps)))
+
+
+async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
+    supplies = await gather_supplies(workspace, spec, seen, file)
+    provider, intent = provider_for(provider_of(spec).type), replace(intent, allow=workspace.allow)
+    plan = make_plan(spec, seen, supplies, provider, workspace.distribution, intent)
+    return _with_adoption(replace(plan, basis=basis_of(spec, seen.record)), workspace)
+
+
+async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Workspace, *, from_survivor: bool) -> Plan:
+    if from_survivor:
+        workspace.store.existing_record()
+        seen = await observe(workspace, spec, wait_for_batches=True)
+        return await convergence(spec, file, workspace, seen, Intent(from_survivor=True))
+    if workspace.record():
+        seen = await observe(workspace, spec, wait_for_batches=True)
+        backup = await open_backup(workspace, seen, name)
+    else:
+        backup = await open_backup(workspace, Observation(), name)
+        if (other := backup.copy.record.name) != spec.name:
+            raise InputError(f"{backup.name} is a backup of {other}.", fix=f"Set name: {other}, or name another.")
+        workspace.borrow(backup.copy, f"the backup {backup.name}", "the store does not have the cluster")
+        seen = await observe(workspace, spec, wait_for_batches=True)
+    return await convergence(spec, file, workspace, seen, Intent(restore=backup))
+
+
+async def recover(spec: ClusterSpec, workspace: Workspace) -> Plan:
+    await recovery.borrow_newest_copy(workspace, spec)
+    return _with_adoption(Plan(cluster=spec.name), workspace)
+
+
+async def backup(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
+    provider = provider_in_use(spec, workspace.store.existing_record())
+    seen = await observe(workspace, spec, wait_for_batches=True)
+    step = backup_step(seen, provider, MANUAL, "it was asked for")
+    return _with_adoption(Plan(cluster=workspace.store.cluster, steps=(step,)), workspace)
+
+
+async def verification(spec: ClusterSpec | None, name: str | None, workspace: Workspace) -> Plan:
+    provider = provider_in_use(spec, workspace.store.existing_record())
+    seen = await observe(workspace, spec, wait_for_batches=True)
+    step = verify_step(seen, provider, await open_backup(workspace, seen, name))
+    return Plan(cluster=workspace.store.cluster, steps=(step,))
+
+
+async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
+    name, provider = workspace.store.cluster, provider_in_use(spec, workspace.record())
+    if provider.makes_machines:
+        seen = Observation(record=workspace.record(), inventory=await provider.observe(name))
+    else:
+        seen = await observe(workspace, spec, wait_for_batches=True)
+    targets, protected = targets_of(spec, seen.record), bool(spec and spec.protect)
+    return plan_removal(name, seen, targets, provider, workspace.distribution, workspace.allow, protected=protected)
+
+
+async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
+    provider, release = provider_for(provider_of(spec).type), wanted_release(spec, workspace)
+    if provider.traits.built_in is None:
+        release = await upstream.complete(release, ARCHITECTURES, spec.kubernetes.install.mirror, strict=False)
+        workspace.store.save_prepared(release)
+    steps = provider.plan_prepare(release, await provider.observe(spec.name))
+    return Plan(cluster=spec.name, steps=tuple(steps), kubernetes=release.kubernetes)

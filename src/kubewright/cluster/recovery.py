@@ -1,0 +1,101 @@
+"""Rebuilds a lost store from a control plane's copy, breaks locks, and moves a store."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from kubewright.backups import archive, names
+from kubewright.cluster.observation import control_planes_of, each_of, provider_in_use, targets_of
+from kubewright.cluster.workspace import Workspace
+from kubewright.errors import InputError, KubewrightError, RefusedError
+from kubewright.hosts import lease, store_copy
+from kubewright.hosts.session import Session
+from kubewright.masking import Masker
+from kubewright.spec.model import ClusterSpec, StoreSettings
+from kubewright.spec.secrets import SecretReader
+from kubewright.store import moving
+from kubewright.store.records import StoreCopy
+from kubewright.store.store import Store
+
+Answer = TypeVar("Answer")
+
+
+async def _on_control_planes(
+    workspace: Workspace, spec: ClusterSpec | None, ask: Callable[[Session], Coroutine[Any, Any, Answer]]
+) -> tuple[dict[str, Answer], dict[str, KubewrightError]]:
+    record = workspace.store.record()
+    targets = [x for name, x in targets_of(spec, record).items() if name in control_planes_of(spec, record)]
+    for target in targets:
+        await workspace.connections.unlock_keys(target)
+    sessions, unseen = await each_of({target.name: workspace.connections.open(target) for target in targets})
+    answers, silent = await each_of({name: ask(session) for name, session in sessions.items()})
+    return answers, unseen | silent
+
+
+async def _copies(
+    workspace: Workspace, spec: ClusterSpec
+) -> tuple[dict[str, StoreCopy | None], dict[str, KubewrightError]]:
+    provider = provider_in_use(spec, workspace.store.record())
+    # The key that logs in to a machine of kubewright's own may have been lost with the store.
+    inventory = await provider.observe(spec.name)
+    if texts := await provider.read_files(inventory, store_copy.PATH):
+        return {name: store_copy.parse(text, name) for name, text in texts.items()}, {}
+    return await _on_control_planes(workspace, spec, store_copy.read)
+
+
+async def borrow_newest_copy(workspace: Workspace, spec: ClusterSpec) -> None:
+    """Unless the store has all that the control planes do."""
+    (answers, failures), own = await _copies(workspace, spec), workspace.store.copy()
+    copies = {name: x for name, x in answers.items() if x and x.record.name == spec.name}
+    if not copies:
+        raise KubewrightError(
+            f"No control plane of {spec.name} has a copy of the store to give.",
+            cause="\n".join(f"- {error.what}" for error in failures.values()),
+            fix="If they are gone for good, kubewright restore rebuilds the store from a backup.",
+        )
+    ids = {name: copy.cluster_id for name, copy in copies.items()} | ({"the store": own.cluster_id} if own else {})
+    if len(set(ids.values())) > 1:
+        raise RefusedError(
+            f"There is more than one cluster called {spec.name}.",
+            cause="\n".join(f"- {holder} has the id {cluster_id}." for holder, cluster_id in ids.items()),
+            fix=f"List only one's hosts in the file, and move {workspace.store.place} away if it is the other's.",
+        )
+    name, newest = max(copies.items(), key=lambda item: item[1].edition.number)
+    if own is None or newest.secrets.keys() - own.secrets.keys():
+        workspace.borrow(newest, name, "the store has lost it")
+    elif newest.edition.is_after(own.edition):
+        workspace.borrow(newest, name, "another copy of the store has changed the cluster")
+
+
+def move_store(target: Store, spec: ClusterSpec, url: str | None, old_passphrase_env: str | None) -> str:
+    source = Store(target.beside, target.cluster, _earlier_settings(target.settings, url, old_passphrase_env))
+    own = spec.backups.passphrase if spec.backups else None
+    new = SecretReader(target.beside, Masker()).read(own) if own else target.passphrase()
+    known = list(filter(None, (new, source.passphrase(), target.passphrase())))
+    moving.move(source, target, lambda path: archive.reseal(path, known, new) if names.parse(path.name) else None)
+    return target.place
+
+
+def _earlier_settings(now: StoreSettings | None, url: str | None, passphrase_env: str | None) -> StoreSettings:
+    """What is not named is as the file has it, so far as it suits that place."""
+    is_same_service = bool(url and now and now.url and now.url.partition(":")[0] == url.partition(":")[0])
+    kept = now.model_dump(include=None if is_same_service else {"passphrase"}) if now else {}
+    try:
+        return StoreSettings.model_validate(
+            kept | {"url": url} | ({"passphrase": {"env": passphrase_env}} if passphrase_env else {})
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = "--from" if problem["loc"][0] == "url" else "--old-passphrase-env"
+        raise InputError(f"{flag}: {problem['msg']}", fix=problem.get("ctx", {}).get("fix", "")) from None
+
+
+async def lock_holders(workspace: Workspace, spec: ClusterSpec | None) -> list[str]:
+    answers, _ = await _on_control_planes(workspace, spec, lease.holder_of)
+    return list(dict.fromkeys(filter(None, (workspace.store.holder(), *answers.values()))))
+
+
+async def break_locks(workspace: Workspace, spec: ClusterSpec | None, by: str) -> None:
+    workspace.store.unlock()
+    await _on_control_planes(workspace, spec, lambda session: lease.take_away(session, by))

@@ -1,0 +1,43 @@
+"""The copy of the store that each control plane keeps, for `recover` and for scheduled backups."""
+
+import contextlib
+from collections.abc import Mapping
+
+from kubewright.errors import KubewrightError, RefusedError
+from kubewright.hosts.batch import STATE, sh
+from kubewright.hosts.session import Session
+from kubewright.store.records import FORMAT, Edition, StoreCopy
+
+PATH = f"{STATE}/store.json"
+_EDITION = f"{STATE}/store.edition"
+FACTS = f"section edition; cat {_EDITION} 2>/dev/null\n"
+
+
+def edition_in(sections: Mapping[str, str]) -> Edition | None:
+    with contextlib.suppress(ValueError):
+        return Edition.model_validate_json(sections.get("edition", ""))
+    return None
+
+
+async def write(session: Session, copy: StoreCopy) -> bool:
+    """Only on a host that belongs to the cluster, since it holds every key. Says whether this one does."""
+    puts = [sh("put", PATH, 600, copy.model_dump_json()), sh("put", _EDITION, 644, copy.edition.model_dump_json())]
+    is_ours = sh("grep", "-qs", f"^{copy.cluster_id} ", f"{STATE}/owner")
+    return "written" in await session.run(f"if {is_ours}; then {'; '.join(puts)}; echo written; fi", timeout=60)
+
+
+async def read(session: Session) -> StoreCopy | None:
+    return parse(await session.run(f"[ ! -e {PATH} ] || cat {PATH}", timeout=60, quiet=True), session.name)
+
+
+def parse(text: str, node: str) -> StoreCopy | None:
+    if not text.strip():
+        return None
+    try:
+        copy = StoreCopy.model_validate_json(text)
+    except ValueError:  # No detail: it would quote the secrets.
+        fix = f"If a newer kubewright wrote it, upgrade. Otherwise delete {PATH} there."
+        raise KubewrightError(f"The copy of the store on {node} cannot be read.", fix=fix) from None
+    if max(copy.format, copy.record.format) > FORMAT:
+        raise RefusedError(f"A newer kubewright wrote the copy of the store on {node}.", fix="Upgrade kubewright.")
+    return copy
