@@ -97,7 +97,7 @@ def _copy_backups(source: Store, target: Store, convert: Convert, leases: list[L
         stays = shelf is local or source is target
         is_home = shelf == home or (source is target and shelf in remote)
         for name in shelf.names():
-            with _scratch(target) as scratch:
+            with _scratch(target, name) as scratch:
                 shelf.download(name, scratch)
                 before = _digest(scratch)
                 convert(scratch)
@@ -112,7 +112,7 @@ def _copy_backups(source: Store, target: Store, convert: Convert, leases: list[L
 
 
 @contextlib.contextmanager
-def _scratch(store: Store) -> Iterator[Path]:
+def _scratch(store: Store, name: str) -> Iterator[Path]:
     folder = store.root / f"moving-{store.cluster}"  # Always the same, so that a killed run's goes too.
     try:
         yield folder / Path(name).name
