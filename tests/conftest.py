@@ -17,8 +17,9 @@ def pytest_collection_finish(session):
     """Downloads come first. After them the tests have no way out."""
     if session.config.option.collectonly:
         return
-    if any("site" in getattr(item, "fixturenames", ()) for item in session.items):
-        build.everything(installs=any("installed" in item.fixturenames for item in session.items))
+    wanted = {name for item in session.items for name in getattr(item, "fixturenames", ())}
+    if "site" in wanted:
+        build.everything(installs="installed" in wanted, older_release="older_release" in wanted)
     if sys.platform == "linux":
         isolation.isolate()
 

@@ -25,9 +25,11 @@ def report(text, fraction=None):
     print(f"rig: {text}", file=sys.__stderr__)
 
 
-def everything(*, installs):
+def everything(*, installs, older_release):
     require_machine()
     asyncio.run(_images_and_mirror())
+    if older_release and not (FOLDER / OLDER_VERSION).exists():
+        asyncio.run(_older_release())
     if installs:
         _install_as_users_do()
 
@@ -44,6 +46,12 @@ async def _images_and_mirror():
         for old in parts.cache_folder().glob("tests-????????"):
             shutil.rmtree(old)
         (work / "site").rename(FOLDER)
+
+
+async def _older_release():
+    async with image.workshop(report) as work:
+        await mirror.add_release(FOLDER, work, await parts.fetch(OLDER_VERSION, work, report), OLDER_VERSION)
+    (FOLDER / OLDER_VERSION).touch()
 
 
 def _install_as_users_do():

@@ -37,6 +37,12 @@ def installed():
 
 
 @pytest.fixture(scope="session")
+def older_release():
+    """The mirror has it only when a test asks for it."""
+    return build.OLDER_VERSION
+
+
+@pytest.fixture(scope="session")
 def local_project(site, tmp_path_factory):
     """Makes a project whose cluster is destroyed afterwards. Nothing of it may be left."""
 

@@ -27,6 +27,10 @@ async def build(site, work, version, plain_image, report):
     for name in ("kubectl", "coredns"):
         shutil.copy(fetched.kubernetes / name, site / "bin")
     await _plain_host(site, work, plain_image)
+    await add_release(site, work, fetched, version)
+
+
+async def add_release(site, work, fetched, version):
     _release_files(site / "www", fetched, version)
     images = await parts.container_images(fetched, version, work)
     for item in [*images, *_flannel_stand_in(images[0].layers[0], fetched, work)]:

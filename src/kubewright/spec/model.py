@@ -172,7 +172,7 @@ class Pool(Section):
     annotations: values.Annotations = Field({}, description="Any text.")
     taints: values.Taints = Field((), description="`key=value:Effect` or `key:Effect`.")
     max_surge: values.Count | None = Field(
-        None, description="On `local`: unless 0, `replace` makes the new machine before the old one goes."
+        None, description="How many new machines `replace` makes before old ones go. 1 unless set."
     )
     max_unavailable: values.PositiveCount = Field(
         1, description="How many workers are upgraded, restarted or drained at once. Control planes go one by one."
