@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Template
 
 from kubewright.spec import checks, loading, passthrough, tree, values
-from kubewright.spec.model import Section
+from kubewright.spec.base import Section
 from kubewright.spec.schema import json_schema
 from kubewright.spec.sections import section_at
 from kubewright.spec.validation import UNSUPPORTED_VALUES

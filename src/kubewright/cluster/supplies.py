@@ -10,7 +10,8 @@ from kubewright.cluster.workspace import SSH_KEY, Workspace, provider_for
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
-from kubewright.spec.model import Backups, ClusterSpec, Secret
+from kubewright.spec.base import Secret
+from kubewright.spec.model import Backups, ClusterSpec
 from kubewright.spec.nodes import nodes_of, provider_of
 from kubewright.spec.values import version_numbers
 from kubewright.tools import upstream

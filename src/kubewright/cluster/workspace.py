@@ -18,7 +18,8 @@ from kubewright.providers.local.podman import cgroup_version
 from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
 from kubewright.spec.allowances import checked_allowances
-from kubewright.spec.model import Backups, ProviderType
+from kubewright.spec.cloud_keys import ProviderType
+from kubewright.spec.model import Backups
 from kubewright.spec.secrets import SecretReader
 from kubewright.store.lease import Lease
 from kubewright.store.records import ClusterRecord, Edition, StoreCopy

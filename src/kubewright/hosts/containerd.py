@@ -8,7 +8,7 @@ import tomli_w
 
 from kubewright.errors import InputError
 from kubewright.hosts.batch import Component, File, sh, unit
-from kubewright.spec.model import Registry
+from kubewright.spec.kubernetes_keys import Registry
 from kubewright.spec.passthrough import overlay
 
 SOCKET = "unix:///run/containerd/containerd.sock"

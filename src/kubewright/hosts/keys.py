@@ -12,7 +12,8 @@ import asyncssh
 
 from kubewright import files
 from kubewright.errors import InputError
-from kubewright.spec.model import Login, Secret
+from kubewright.spec.base import Secret
+from kubewright.spec.model import Login
 from kubewright.spec.secrets import SecretReader
 
 # Given the name of a locked key, returns its passphrase.

@@ -1,51 +1,17 @@
 """The file's types. The JSON Schema and docs/file.md are made from them."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from kubewright.spec import values
-from kubewright.spec.passthrough import typed_config
+from kubewright.spec.base import Secret, Section
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
+from kubewright.spec.os_keys import Os
 from kubewright.spec.values import invalid
 
 Role = Literal["control-plane", "worker"]
-ProviderType = Literal["local", "static"]
-Plugin = Literal["routes", "flannel"]
-PassThrough = Annotated[dict[str, Any], AfterValidator(typed_config)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    # Keys of the format that this release does not act on. They are refused by name, not as misspellings.
-    unsupported: ClassVar[tuple[str, ...]] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_unset(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
-        return {} if data is None else data
-
-
-class Secret(Section):
-    """Where to find a secret. It is read only when needed."""
-
-    env: values.VariableName | None = Field(None, description="The name of an environment variable.")
-    file: values.SecretPath | None = Field(None, description="A path. A relative one starts at the file's folder.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _is_reference(cls, data: Any) -> Any:
-        if isinstance(data, str | list):
-            raise invalid("A secret does not belong in the file.", "Write {env: NAME} or {file: PATH}.")
-        return data
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if bool(self.env) == bool(self.file):
-            raise invalid("A secret has exactly one source.", "Write {env: NAME} or {file: PATH}.")
-        return self
 
 
 class Login(Section):
@@ -76,67 +42,6 @@ class Ssh(Login):
     ] = Field(None, description="`false` drops an inherited one.")
 
 
-class Registry(Section):
-    """Where containerd looks for one registry's images."""
-
-    mirrors: tuple[values.Url, ...] = Field(description="Tried in order, before the registry itself.")
-
-
-class Install(Section):
-    """What `static` hosts download, and from where."""
-
-    mirror: values.Url | None = Field(None, description="Serves upstream's files as `<mirror>/<host>/<path>`.")
-    containerd: values.ContainerdVersion | None = Field(
-        None, description="Exact, from 1.6.0 to 2.x. Pinned at first use."
-    )
-    runc: values.ExactVersion | None = Field(None, description="Pinned at first use.")
-    cni_plugins: values.ExactVersion | None = Field(None, description="Pinned at first use.")
-    package_wait: values.Seconds = Field(600, description="Seconds to wait for cloud-init or a busy package manager.")
-
-
-class Kubernetes(Section):
-    """What runs on the machines."""
-
-    distribution: Literal["kubeadm"] = Field("kubeadm", description="Fixed at creation.")
-    version: values.KubernetesVersion = Field("1.34", description="`1.34` or `1.34.3`. Pinned at first use.")
-    install: Install = Field(Install(), description="Versions and mirror for `static` hosts.")
-    registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
-    drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
-    config: PassThrough = Field({}, description="kubeadm's own settings by kind, and `containerd` beside them.")
-
-
-class PoolKubernetes(Section):
-    """Settings for one pool's nodes, merged over the cluster's."""
-
-    config: PassThrough = Field(
-        {}, description="`KubeletConfiguration`, `InitConfiguration`, `JoinConfiguration` and `containerd`."
-    )
-
-
-class ProviderNetwork(Section):
-    """The network that `local` makes for its machines."""
-
-    unsupported = ("existing", "extra")
-    range: values.StackRanges | None = Field(None, description="Without it: a free /24 in 10.89.0.0/16.")
-
-
-class Provider(Section):
-    """Where machines come from."""
-
-    unsupported = ("token", "region", "project", "resource_group", "endpoint", "extra")
-    type: ProviderType = Field(description="`local` makes containers under Podman; `static` takes your machines.")
-    network: ProviderNetwork | None = Field(None, description="`local` only.")
-
-
-class Network(Section):
-    """The cluster's addresses. All of it is fixed at creation. Two ranges, one per family, make dual stack."""
-
-    plugin: Plugin | None = Field(None, description="`routes` on `local`, `flannel` elsewhere.")
-    pods: values.StackRanges = Field(("10.244.0.0/16",), description="Each node takes a /24, or a /64.")
-    services: values.StackRanges = Field(("10.96.0.0/16",), description="From /12 to /28, or /108 to /124.")
-    nodes: values.Ranges = Field((), description="On `static`: nodes talk through their address in these ranges.")
-
-
 class Api(Section):
     """How you reach the API, on port 6443. Nodes do not depend on it: each has a proxy of its own."""
 
@@ -157,6 +62,8 @@ class Host(Section):
     ssh: Ssh = Field(Ssh(), description="Over the pool's.")
     labels: values.Labels = Field({}, description="Over the pool's.")
     annotations: values.Annotations = Field({}, description="Over the pool's.")
+    os: Os | None = Field(None, description="Over the pool's.")
+    kubernetes: PoolKubernetes | None = Field(None, description="Over the pool's.")
 
 
 class Pool(Section):
@@ -178,6 +85,7 @@ class Pool(Section):
         1, description="How many workers are upgraded, restarted or drained at once. Control planes go one by one."
     )
     ssh: Ssh = Field(Ssh(), description="Over the cluster's.")
+    os: Os | None = Field(None, description="Over the cluster's.")
     kubernetes: PoolKubernetes = Field(PoolKubernetes(), description="Over the cluster's.")
 
 
@@ -222,6 +130,7 @@ class ClusterSpec(Section):
     providers: dict[values.Name, Provider] = Field(description="Where machines come from, by a name of your choice.")
     network: Network = Field(Network(), description="Pod network and address ranges.")
     ssh: Ssh = Field(Ssh(), description="How to log in to the machines.")
+    os: Os | None = Field(None, description="The machines' operating system.")
     api: Api = Field(Api(), description="The API's address.")
     pools: dict[values.Name, Pool] = Field(description="The nodes, by a name of your choice.")
     store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")

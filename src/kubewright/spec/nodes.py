@@ -1,13 +1,20 @@
 """What follows from a cluster's spec: its nodes, with everything that they inherit, and its derived defaults."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from kubewright.spec.model import ClusterSpec, Host, Plugin, Pool, Provider, Role, Ssh
+from kubewright.spec.base import Section
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.kubernetes_keys import Plugin, PoolKubernetes
+from kubewright.spec.model import ClusterSpec, Host, Pool, Role, Ssh
+from kubewright.spec.os_keys import Os
+from kubewright.spec.passthrough import overlay
 from kubewright.spec.problems import KeyPath
 
 CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
+
+Kind = TypeVar("Kind", bound=Section)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +28,15 @@ class Node:
     labels: dict[str, str]
     annotations: dict[str, str]
     taints: tuple[str, ...]
-    config: dict[str, Any]  # The pool's own `kubernetes.config`.
     path: KeyPath
+    kubernetes: tuple[PoolKubernetes, ...] = ()  # Its pool's, then its own.
+    os: Os = field(default_factory=Os)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """What it has over the cluster's `kubernetes.config`."""
+        config: dict[str, Any] = overlay({}, *(layer.config for layer in self.kubernetes))
+        return config
 
     @property
     def is_control_plane(self) -> bool:
@@ -73,6 +87,12 @@ def inherit(*layers: Ssh) -> Ssh:
     return Ssh.model_construct(**settings)
 
 
+def merged(kind: type[Kind], *layers: Section | None) -> Kind:
+    """Later layers win, key by key."""
+    keys = ((layer, key) for layer in layers if layer for key in layer.model_fields_set & kind.model_fields.keys())
+    return kind.model_construct(**{key: getattr(layer, key) for layer, key in keys})
+
+
 def nodes_of(spec: ClusterSpec) -> list[Node]:
     """Control planes first, then by pool and name: never in the order of the file."""
     nodes, workers = [], role_count(spec, "worker")
@@ -93,7 +113,8 @@ def nodes_of(spec: ClusterSpec) -> list[Node]:
                 labels=pool.labels | (host.labels if host else {}),
                 annotations=pool.annotations | (host.annotations if host else {}),
                 taints=taints,
-                config=pool.kubernetes.config,
+                kubernetes=(pool.kubernetes, *([host.kubernetes] if host and host.kubernetes else [])),
+                os=merged(Os, spec.os, pool.os, host.os if host else None),
                 path=("pools", pool_name, "hosts", name) if host else ("pools", pool_name),
             )
             nodes.append(node)

@@ -7,7 +7,7 @@ from pathlib import Path
 from kubewright import files
 from kubewright.errors import InputError
 from kubewright.masking import Masker
-from kubewright.spec.model import Secret
+from kubewright.spec.base import Secret
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import types
 import typing
 from typing import Any
 
-from kubewright.spec.model import ClusterSpec, Section
+from kubewright.spec.base import Section
+from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import KeyPath
 
 

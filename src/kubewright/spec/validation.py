@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from kubewright.spec.base import Secret
 from kubewright.spec.checks import cluster_faults
-from kubewright.spec.model import ClusterSpec, Secret
+from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import Doubts, Fault, KeyPath, nearest, quoted, suggest
 from kubewright.spec.sections import keys_at, section_at
 from kubewright.spec.values import LENIENT

@@ -6,7 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer
 
-from kubewright.spec.model import Plugin, ProviderType, Role, Ssh
+from kubewright.spec.cloud_keys import ProviderType
+from kubewright.spec.kubernetes_keys import Plugin
+from kubewright.spec.model import Role, Ssh
 from kubewright.tools.upstream import Release
 
 FORMAT = 1
@@ -27,6 +29,9 @@ class NodeRecord(BaseModel):
     ssh: Ssh
     node_addresses: tuple[str, ...]
     api_host: str | None = None  # Where the user's machine finds a control plane's API.
+    public_addresses: tuple[str, ...] = ()  # Where a cloud gives it some beside its node addresses.
+    disks: dict[str, str] = {}  # The device of each of its volumes.
+    floating_ip: str | None = None
     pod_ranges: tuple[str, ...] = ()
     joined: bool = False
     membership: str = ""  # The host's own note of its version and settings, for when it cannot be asked.

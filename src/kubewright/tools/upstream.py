@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel, ConfigDict
 
 from kubewright.errors import KubewrightError
-from kubewright.spec.model import Kubernetes
+from kubewright.spec.kubernetes_keys import Kubernetes
 from kubewright.spec.values import version_numbers
 
 DEFAULT_CONTAINERD = "2.3.4"

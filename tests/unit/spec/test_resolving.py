@@ -2,8 +2,8 @@ import pytest
 
 from kubewright.errors import InputError
 from kubewright.masking import Masker
+from kubewright.spec.base import Secret
 from kubewright.spec.loading import load
-from kubewright.spec.model import Secret
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, nodes_of
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.secrets import SecretReader

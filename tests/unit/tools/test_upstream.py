@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from kubewright.errors import KubewrightError
-from kubewright.spec.model import Kubernetes
+from kubewright.spec.kubernetes_keys import Kubernetes
 from kubewright.tools import upstream
 from kubewright.tools.upstream import Release
 

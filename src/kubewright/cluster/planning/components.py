@@ -24,13 +24,16 @@ class Machine:
     architecture: str = ""
     interface: str = "eth0"
     mtu: int = 1500
+    is_immutable: bool = False
 
     @classmethod
     def of(cls, facts: Facts | None, address: str) -> "Machine":
         if facts is None:
             return cls()
         link: Link = next(link for link in facts.links if link.address == address)
-        return cls(family_of(facts.system) or "", facts.architecture, link.interface, link.mtu)
+        return cls(
+            family_of(facts.system) or "", facts.architecture, link.interface, link.mtu, "immutable" in facts.traits
+        )
 
 
 def software(layout: Layout, node: Node, machine: Machine) -> list[Component]:

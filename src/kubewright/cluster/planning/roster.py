@@ -86,6 +86,5 @@ def from_record(name: str, node: NodeRecord) -> Node:
         labels={},
         annotations={},
         taints=(),
-        config={},
         path=(),
     )
