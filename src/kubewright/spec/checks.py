@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 from kubewright.spec.bucket_checks import bucket_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, provider_name, size_of
+from kubewright.spec.os_checks import os_faults
 from kubewright.spec.passthrough import POOL_KINDS, config_faults
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, shown, suggest
 from kubewright.spec.values import is_ip, is_name, split_taint, version_numbers
@@ -255,6 +256,7 @@ _CHECKS = (
     _dns_has_a_node,
     _versions_agree,
     bucket_faults,
+    os_faults,
 )
 
 
