@@ -40,6 +40,12 @@ class Backup:
     snapshot: Path  # Gzipped and checked, in the scratch folder.
     sealed: bool = False  # Only then is it known to come from someone who had the keys.
 
+    @property
+    def size(self) -> int:
+        """Of etcd's data."""
+        with gzip.open(self.snapshot) as stream:
+            return stream.seek(0, os.SEEK_END)
+
 
 def is_whole(snapshot: Path) -> bool:
     """etcd ends a snapshot with the checksum of all before it."""

@@ -27,7 +27,7 @@ def backup(
     listing: Annotated[bool, typer.Option("--list", help="List the backups instead.")] = False,
 ) -> None:
     """Back up etcd, with the keys that a restore needs."""
-    if (name and not verify) or (listing and verify):
+    if (name is not None and not verify) or (listing and verify):
         raise InputError("These do not go together.", fix="Use backup, backup --verify [BACKUP] or backup --list.")
     cluster = one_cluster(shared)
     if listing:
@@ -40,7 +40,7 @@ def backup(
         (tell if shared.json else show)(f"Wrote {path}.")
     if verify:
         with progress() as listener:
-            found = cluster.verify_backup(name or result["file"], on_event=listener)
+            found = cluster.verify_backup(result.get("file", name), on_event=listener)
         result |= dataclasses.asdict(found)
         if not shared.json:
             show(f"{found.backup} restores, with {counted(sum(found.objects.values()), 'object')}:")

@@ -102,6 +102,8 @@ class Catalogue:
 
 async def open_backup(workspace: Workspace, seen: Observation, name: str | None) -> Backup:
     """By name or path, or else the newest. It is checked to its last byte."""
+    if name == "":
+        raise InputError("The backup's name is empty.", fix="Give a name or a path, or leave it out.")
     scratch, passphrases = workspace.scratch, passphrases_of(workspace)
     if name and Path(name).is_file():
         return archive.read(Path(name), Path(name).stem, passphrases, scratch)

@@ -11,6 +11,7 @@ class Intent:
     replace: str | None = None  # A node, or a whole pool.
     forget: str | None = None
     restore: Backup | None = None
+    source: str = ""  # How to find that backup again.
     from_survivor: bool = False
 
     @property

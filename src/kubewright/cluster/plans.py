@@ -1,6 +1,7 @@
 """The plan of each command: what it has to look at, and which part of the planner it asks."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from kubewright.backups.names import MANUAL
 from kubewright.cluster import recovery
@@ -38,11 +39,13 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: 
 
 
 async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Workspace, *, from_survivor: bool) -> Plan:
+    if (record := workspace.record()) and record.restoring and name is None:
+        name, from_survivor = record.restoring, False  # The survivors may be wiped already.
     if from_survivor:
         workspace.store.existing_record()
         seen = await observe(workspace, spec, wait_for_batches=True)
         return await convergence(spec, file, workspace, seen, Intent(from_survivor=True))
-    if workspace.record():
+    if record:
         seen = await observe(workspace, spec, wait_for_batches=True)
         backup = await open_backup(workspace, seen, name)
     else:
@@ -51,7 +54,8 @@ async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Wor
             raise InputError(f"{backup.name} is a backup of {other}.", fix=f"Set name: {other}, or name another.")
         workspace.borrow(backup.copy, f"the backup {backup.name}", "the store does not have the cluster")
         seen = await observe(workspace, spec, wait_for_batches=True)
-    return await convergence(spec, file, workspace, seen, Intent(restore=backup))
+    source = str(Path(name).resolve()) if name and Path(name).is_file() else backup.name
+    return await convergence(spec, file, workspace, seen, Intent(restore=backup, source=source))
 
 
 async def recover(spec: ClusterSpec, workspace: Workspace) -> Plan:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from kubewright.backups import archive, names
 from kubewright.cluster.observation import control_planes_of, each_of, provider_in_use, targets_of
 from kubewright.cluster.workspace import Workspace
-from kubewright.errors import InputError, KubewrightError, RefusedError
+from kubewright.errors import InputError, KubewrightError, RefusedError, combined
 from kubewright.hosts import lease, store_copy
 from kubewright.hosts.session import Session
 from kubewright.masking import Masker
@@ -29,6 +29,8 @@ async def _on_control_planes(
     for target in targets:
         await workspace.connections.unlock_keys(target)
     sessions, unseen = await each_of({target.name: workspace.connections.open(target) for target in targets})
+    if workspace.tenure:
+        await workspace.tenure.take(sessions)
     answers, silent = await each_of({name: ask(session) for name, session in sessions.items()})
     return answers, unseen | silent
 
@@ -92,10 +94,15 @@ def _earlier_settings(now: StoreSettings | None, url: str | None, passphrase_env
 
 
 async def lock_holders(workspace: Workspace, spec: ClusterSpec | None) -> list[str]:
-    answers, _ = await _on_control_planes(workspace, spec, lease.holder_of)
-    return list(dict.fromkeys(filter(None, (workspace.store.holder(), *answers.values()))))
+    answers, failures = await _on_control_planes(workspace, spec, lease.holder_of)
+    holders = list(dict.fromkeys(filter(None, (workspace.store.holder(), *answers.values()))))
+    if failures and not (answers or holders):
+        raise combined("The store is not locked, and no control plane says whether it is.", list(failures.values()))
+    return holders
 
 
 async def break_locks(workspace: Workspace, spec: ClusterSpec | None, by: str) -> None:
     workspace.store.unlock()
     await _on_control_planes(workspace, spec, lambda session: lease.take_away(session, by))
+    if holders := list(filter(None, (await _on_control_planes(workspace, spec, lease.holder_of))[0].values())):
+        raise KubewrightError(f"The lock is still held by {holders[0]}.", fix="Run kubewright unlock again.")

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts import lease, store_copy
 from kubewright.hosts.lease import HostLease
+from kubewright.hosts.session import Session
 from kubewright.hosts.ssh import Connections
 from kubewright.store.lease import Lease
 from kubewright.store.records import Edition
@@ -37,6 +38,7 @@ class Tenure:
     _run: str = field(default_factory=lambda: secrets.token_hex(8))
     _leases: dict[str, HostLease] = field(default_factory=dict)
     _confirmed: float = field(default_factory=time.time)  # By the wall clock, which goes on while a laptop sleeps.
+    _began: Edition | None = None
     _keeper: asyncio.Task[None] | None = None
     _mirroring: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -56,28 +58,55 @@ class Tenure:
 
     async def confirm(self) -> None:
         """Before each step."""
-        if time.time() - self._confirmed > lease.SECONDS / 2:
+        deadline = time.monotonic() + lease.SECONDS
+        while not (self._is_sure or self._why):
             await self._renew_all()
+            if not self._is_sure and time.monotonic() > deadline:
+                what = "This run cannot reach the control planes to renew its lock, and has stopped."
+                self._lose(RefusedError(what, fix="Run the command again."))
+            await asyncio.sleep(0 if self._is_sure else 1)
         self.lock.check()
         if self._why:
             raise self._why
 
     async def mirror(self) -> None:
         async with self._mirroring:
-            if not self.mirrors or self._why or (copy := self.store.copy()) is None:
+            if not (self.mirrors and self._is_sure) or self._why or (copy := self.store.copy()) is None:
+                return
+            self._began = self._began or copy.edition
+            names = list(copy.record.control_planes)
+            sessions = list(filter(None, await asyncio.gather(*(self._not_ahead(x, copy.cluster_id) for x in names))))
+            # An edition that no control plane gets could later pass for newer than theirs.
+            if self._why or not sessions:
                 return
             if copy.digest != copy.edition.digest:
                 edition = Edition(number=copy.edition.number + 1, digest=copy.digest)
                 self.store.save_edition(edition)
                 copy = copy.model_copy(update={"edition": edition})
 
-            async def send(name: str) -> None:
+            async def send(session: Session) -> None:
                 with contextlib.suppress(KubewrightError):  # The next round, or the next run, tries again.
-                    if (session := self.connections.existing(name)) and await store_copy.write(session, copy):
-                        self.editions[name] = copy.edition
+                    if self.editions.get(session.name) != copy.edition and await store_copy.write(session, copy):
+                        self.editions[session.name] = copy.edition
 
-            behind = (name for name in copy.record.control_planes if self.editions.get(name) != copy.edition)
-            await asyncio.gather(*map(send, behind))
+            await asyncio.gather(*map(send, sessions))
+
+    async def _not_ahead(self, name: str, cluster_id: str) -> Session | None:
+        """One that was off when the run began may turn out to have the newer store."""
+        session = self.connections.existing(name)
+        try:
+            if session and name not in self.editions and (theirs := await store_copy.edition_on(session, cluster_id)):
+                if self._began and theirs.is_after(self._began):
+                    what = f"{name} has a newer copy of the store than this run began with, so it has stopped."
+                    self._lose(RefusedError(what, fix="Run the command again. It takes that copy first."))
+                self.editions[name] = theirs
+        except KubewrightError:
+            return None
+        return session
+
+    @property
+    def _is_sure(self) -> bool:
+        return time.time() - self._confirmed < lease.SECONDS / 2
 
     async def end(self) -> None:
         if self._keeper:
@@ -105,11 +134,16 @@ class Tenure:
     async def _renew_all(self) -> None:
         start, record = time.time(), self.store.record()
         names = {*self._leases, *(record.control_planes if record else ())}
-        for answer in await asyncio.gather(*map(self._renew, names)):
-            if answer and answer.state != "ours":
+        answers = list(filter(None, await asyncio.gather(*map(self._renew, names))))
+        for answer in answers:
+            if answer.state != "ours":
                 fix = "Run the command again once the other run has ended. It goes on from here."
                 self._lose(RefusedError(f"This run lost its lock to {answer.holder}, and has stopped.", fix=fix))
-        self._confirmed = start
+        # A host's key is forgotten once its machine is gone.
+        if answers or not any(
+            x.had_it and name in self.connections.host_keys.pinned for name, x in self._leases.items()
+        ):
+            self._confirmed = start
 
     async def _keep(self) -> None:
         while not self._why:

@@ -23,7 +23,7 @@ class HostLease:
     run: str
     holder: str
     _conversation: Conversation | None = None
-    _had_it: bool = False
+    had_it: bool = False
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def renew(self, session: Session) -> Answer:
@@ -32,11 +32,11 @@ class HostLease:
             if self._conversation and await self._conversation.ask("", _ANSWER_SECONDS) == "ours":
                 return Answer("ours")
             self.release()
-            arguments = (PATH, self.run, self.holder, SECONDS, "again" * self._had_it)
+            arguments = (PATH, self.run, self.holder, SECONDS, "again" * self.had_it)
             self._conversation = await session.converse(script("lease.sh"), *arguments)
             state, _, rest = (await self._conversation.ask(None, _ANSWER_SECONDS)).partition(" ")
             if state == "ours":
-                self._had_it = True
+                self.had_it = True
                 return Answer("ours")
             self.release()
             run, holder = _parts(rest)
@@ -68,4 +68,6 @@ async def holder_of(session: Session) -> str | None:
 async def take_away(session: Session, by: str) -> None:
     """The name in the file is how the holder learns of it, should it still live."""
     note = sh("printf", r"none 0 %s\n", by)
-    await session.run(_if_held(f'read -r _ process _ <$file; {note} >$file; kill "$process"'), timeout=60)
+    await session.run(
+        _if_held(f'read -r _ process _ <$file; {note} >$file; kill "$process"; flock -w 5 $file true'), timeout=60
+    )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts.batch import STATE, sh
+from kubewright.hosts.facts import read_sections
 from kubewright.hosts.session import Session
 from kubewright.store.records import FORMAT, Edition, StoreCopy
 
@@ -22,8 +23,15 @@ def edition_in(sections: Mapping[str, str]) -> Edition | None:
 async def write(session: Session, copy: StoreCopy) -> bool:
     """Only on a host that belongs to the cluster, since it holds every key. Says whether this one does."""
     puts = [sh("put", PATH, 600, copy.model_dump_json()), sh("put", _EDITION, 644, copy.edition.model_dump_json())]
-    is_ours = sh("grep", "-qs", f"^{copy.cluster_id} ", f"{STATE}/owner")
-    return "written" in await session.run(f"if {is_ours}; then {'; '.join(puts)}; echo written; fi", timeout=60)
+    return "written" in await session.run(_if_ours(copy.cluster_id, *puts, "echo written"), timeout=60)
+
+
+async def edition_on(session: Session, cluster_id: str) -> Edition | None:
+    return edition_in(read_sections(await session.run(_if_ours(cluster_id, FACTS.strip() + " || true"), timeout=60)))
+
+
+def _if_ours(cluster_id: str, *commands: str) -> str:
+    return f"if {sh('grep', '-qs', f'^{cluster_id} ', f'{STATE}/owner')}; then {'; '.join(commands)}; fi"
 
 
 async def read(session: Session) -> StoreCopy | None:

@@ -100,7 +100,10 @@ def _copy_backups(source: Store, target: Store, convert: Convert, leases: list[L
             with _scratch(target, name) as scratch:
                 shelf.download(name, scratch)
                 before = _digest(scratch)
-                convert(scratch)
+                try:
+                    convert(scratch)
+                except InputError:
+                    continue  # A damaged one stays where it is. It may hold keys that cannot be encrypted now.
                 is_changed = _digest(scratch) != before
                 for destination in [home] * (not is_home) + [shelf] * (stays and is_changed):
                     for lease in leases:

@@ -66,6 +66,12 @@ def test_what_counts_as_near(path, days, validity, renewed):
     assert bool(world.plan().steps) == renewed
 
 
+def test_a_node_that_is_replaced_is_not_renewed_first():
+    world = built(local(3))
+    give(world, "c-control-1", API, 20)
+    assert "renew:c-control-1" not in ids(world.plan(replace="c-control-1"))
+
+
 def test_an_authority_near_its_end_is_a_warning_and_no_step():
     world = built(local(1))
     give(world, "c-control-1", "/etc/kubernetes/pki/etcd/ca.crt", 300)

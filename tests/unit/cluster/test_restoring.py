@@ -51,6 +51,26 @@ def test_restore_over_a_working_cluster_needs_its_allowance_and_backs_it_up_firs
     assert (list(plan.needs_allow), plan.steps[0].id) == (["restore"], "backup")
 
 
+def test_restore_deletes_no_stopped_control_plane_unasked():
+    world = broken()
+    for number in (1, 2):
+        world.stop(f"c-control-{number}")
+    for intent in ({"restore": backup_of(world)}, {"from_survivor": True}):
+        assert list(world.plan(**intent).needs_allow) == ["forget-host", "restore"]
+
+
+@pytest.mark.parametrize("stop", range(1, 34, 2))
+def test_an_interrupted_restore_is_finished_by_apply_or_else_by_restore_with_no_allowance(stop):
+    intent = {"restore": backup_of(world := broken(1, 2)), "source": "b"}
+    world.apply(stop_after=stop, **intent)
+    if world.record.restoring or "restore" not in world.history:
+        with pytest.raises(RefusedError, match="kubewright restore"):
+            world.plan()
+        assert not world.apply(**intent).needs_allow
+    world.apply()
+    assert (len(world.members), world.plan().steps) == (3, ())
+
+
 def test_restore_is_refused_while_an_old_control_plane_could_come_back():
     world = built(static(3, 0))
     world.unreachable = {"cp2", "cp3"}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kubewright.backups import archive, names
 from kubewright.backups.archive import Backup
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.catalogue import entries_on, passphrases_of, private_file, shelves_of
 from kubewright.cluster.observation import each_of
 from kubewright.cluster.workspace import Workspace
@@ -94,10 +95,16 @@ class Rescue:
         revisions, failures = await each_of({target.name: revision(target) for target in self.survivors})
         if not revisions:
             raise combined("No survivor's data can be read. Restore a backup instead.", list(failures.values()))
+        if failures and "forget-host" not in workspace.allow:
+            what = (
+                "A survivor that may have the latest writes cannot be read. To do without it, add --allow forget-host."
+            )
+            raise combined(what, list(failures.values()))
         workspace.warnings += [f"The data of {name} was of no use. {error.what}" for name, error in failures.items()]
         best = max((x for x in self.survivors if x.name in revisions), key=lambda x: revisions[x.name])
         await _fetch(await workspace.connections.open(best), sh("cat", ON_HOST), _snapshot(workspace))
-        await asyncio.to_thread(keep, workspace, _snapshot(workspace), names.SURVIVOR)
+        path = await asyncio.to_thread(keep, workspace, _snapshot(workspace), names.SURVIVOR)
+        await Note(cluster={"restoring": path.stem}).run(workspace, report)
         report(f"took revision {revisions[best.name]} from {best.name}")
 
 

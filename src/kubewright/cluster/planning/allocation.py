@@ -64,6 +64,7 @@ def allocate(
         nodes=nodes,
         established=bool(seen.record and seen.record.established),
         protected=spec.protect,
+        restoring=seen.record.restoring if seen.record else None,
         published=seen.record.published if seen.record else {},
     )
 

@@ -35,19 +35,20 @@ def warnings(scene: Scene) -> Iterator[str]:
 
 def in_turns(scene: Scene) -> Iterator[Stage]:
     """For a cluster that answers, and goes on answering."""
-    for step in control_planes(scene):
+    staying = {node.name for node in scene.nodes if not scene.record.nodes[node.name].retiring}
+    for step in (step for step in control_planes(scene) if step.node in staying):
         wait = OnCluster((scene.target(name := str(step.node)),), Batch("true"))
         yield (step,)
         yield (
             Step(id=f"renewed:{name}", node=name, title="wait for its API server", reason="it restarts", action=wait),
         )
-    steps = {step.node: step for step in kubelets(scene)}
+    steps = {step.node: step for step in kubelets(scene) if step.node in staying}
     for batch in scene.batches([node for node in scene.nodes if node.name in steps]):
         yield tuple(steps[node.name] for node in batch)
 
 
 def control_planes(scene: Scene) -> Iterator[Step[Workspace]]:
-    """Also those that are leaving: until they have, etcd needs them."""
+    """Also those that are leaving, since etcd may need them to come back."""
     for name in scene.record.control_planes:
         if due := _due(scene, name, "control-plane"):
             action = scene.on_host(name, scene.distribution.renew_control_plane(name))

@@ -8,10 +8,9 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
-from kubewright.cluster.planning import certificate_steps, guards
+from kubewright.cluster.planning import certificate_steps, guards, restoring
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
-from kubewright.cluster.planning.restoring import restoring, without_blank_hosts
 from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
 from kubewright.cluster.planning.roster import Roster, roster_of
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -39,7 +38,7 @@ def make_plan(
     stored = seen.record
     seen = guards.without_unbuilt_record(seen, provider)
     if intent.restores and not provider.makes_machines:
-        seen = without_blank_hosts(seen)
+        seen = restoring.without_blank_hosts(seen)
     _refuse(spec, guards.changed_settings(spec, seen.record))
     roster = roster_of(spec, seen, intent, made_by_us=provider.makes_machines)
     _refuse(spec, guards.refusals(spec, roster, seen, supplies, provider, distribution))
@@ -90,7 +89,9 @@ def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stag
     """And why the run will leave something undone."""
     seen, record, keys = scene.seen, scene.record, supplies.public_keys
     if scene.intent.restores:
-        return restoring(scene, roster, keys), []
+        return restoring.stages(scene, roster, keys), []
+    if record.restoring:
+        raise RefusedError(f"The restore of {record.restoring} was interrupted.", fix="Run kubewright restore again.")
     if not record.established:
         _require_founders(scene)
         return [converging(scene, keys)], []
@@ -140,8 +141,8 @@ def _needs_allow(scene: Scene, roster: Roster) -> dict[str, str]:
     needed = {}
     if pools := sorted({node.pool for node in roster.leaving} - scene.layout.spec.pools.keys()):
         needed["remove-pool"] = f"It removes the whole pool {', '.join(pools)}."
-    if scene.intent.restore and scene.seen.etcd:
-        needed["restore"] = "It restores over a cluster whose etcd works, and discards all written since the backup."
+    if scene.intent.restores:
+        needed |= restoring.needs_allow(scene, roster)
     return {kind: why for kind, why in needed.items() if kind not in scene.intent.allow}
 
 

@@ -13,6 +13,7 @@ from kubewright.cluster.planning.leaving_steps import NOT_A_MEMBER, erasure
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.planning.stages import converging
+from kubewright.cluster.quorum import majority
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import RefusedError
@@ -27,7 +28,7 @@ def without_blank_hosts(seen: Observation) -> Observation:
     return replace(seen, record=Note(nodes=dict(blank)).applied_to(seen.record)) if seen.record else seen
 
 
-def restoring(scene: Scene, roster: Roster, public_keys: Mapping[str, str]) -> list[Stage]:
+def stages(scene: Scene, roster: Roster, public_keys: Mapping[str, str]) -> list[Stage]:
     record, seen = scene.record, scene.seen
     _require_old_control_planes(scene, roster)
     first = tuple(_check_backup(scene, scene.intent.restore) if scene.intent.restore else _rescue(scene))
@@ -56,7 +57,35 @@ def restoring(scene: Scene, roster: Roster, public_keys: Mapping[str, str]) -> l
         seen, api=None, etcd=None, facts=seen.facts | blank, inventory=replace(seen.inventory, resources=resources)
     )
     noting = Step(id="restoring", title="note that the control planes start over", reason=_REASON, action=note)
-    return [first, tuple(steps), (noting,), converging(replace(scene.after(note), seen=emptied), public_keys)]
+    rebuilding = converging(replace(scene.after(note), seen=emptied), public_keys)
+    return [first, tuple(steps), (noting,), (*rebuilding, _completion(rebuilding))]
+
+
+def _completion(steps: Stage) -> Step[Workspace]:
+    """What is left after these, any apply can finish."""
+    return Step(
+        id="restored",
+        title="note that the data is back",
+        reason=_REASON,
+        action=Note(cluster={"restoring": None}),
+        needs=tuple(step.id for step in steps if step.id.startswith("unlist")),
+        after=tuple(step.id for step in steps if step.id.startswith("register:")),
+    )
+
+
+def needs_allow(scene: Scene, roster: Roster) -> dict[str, str]:
+    seen, needed = scene.seen, {}
+    planes = {name for name, node in scene.record.control_planes.items() if node.joined}
+    unread = planes - seen.facts.keys() - roster.gone if scene.provider.makes_machines else set()
+    if unread:
+        needed["forget-host"] = f"It deletes {', '.join(sorted(unread))}, which may have etcd's latest data."
+    with_data = unread | {name for name in planes & seen.members.keys() if seen.facts[name].joined}
+    if seen.etcd:
+        needed["restore"] = "It restores over a cluster whose etcd works, and discards all written since the backup."
+    elif len(with_data) >= majority(len(planes)):
+        needed["restore"] = "A majority of the control planes still has its data, so apply may bring them back."
+    is_resumed = scene.record.restoring == scene.intent.source
+    return {kind: why for kind, why in needed.items() if not (is_resumed and kind == "restore")}
 
 
 def _known(seen: Observation) -> set[str]:
@@ -79,8 +108,12 @@ def _check_backup(scene: Scene, backup: Backup) -> Iterator[Step[Workspace]]:
             fix="Name another backup. Or destroy the cluster: a restore then makes it anew, at the backup's version.",
         )
     if scene.seen.etcd:
-        reason = "the restore discards what is there now"
-        yield backup_step(scene.seen, scene.provider, BEFORE_RESTORE, reason)
+        yield backup_step(scene.seen, scene.provider, BEFORE_RESTORE, "the restore discards what is there now")
+    note, title = (
+        Note(cluster={"restoring": scene.intent.source or backup.name}),
+        f"note that {backup.name} is restored",
+    )
+    yield Step(id="restore", title=title, reason="an interrupted run goes on with it", action=note, needs=("backup",))
 
 
 def _rescue(scene: Scene) -> Iterator[Step[Workspace]]:
@@ -88,7 +121,7 @@ def _rescue(scene: Scene) -> Iterator[Step[Workspace]]:
         raise RefusedError("etcd has its majority, so there is nothing to rebuild.", fix="apply mends the rest.")
     names = [name for name, facts in scene.seen.members.items() if facts.joined and name in scene.record.control_planes]
     if not names:
-        fix = "kubewright restore takes the newest backup, and also finishes an interrupted --from-survivor."
+        fix = "Without --from-survivor, restore takes the newest backup."
         raise RefusedError("No control plane that answers has etcd's data.", fix=fix)
     action = Rescue(tuple(map(scene.target, names)))
     yield Step(id="rescue", title=f"back up etcd's data from {' or '.join(names)}", reason=_REASON, action=action)

@@ -50,8 +50,11 @@ wipe_node() {
   rm -f $STATE/joined
   stop_pods
   if [ -d /var/lib/etcd/member ]; then
-    # Kept until the next time, in case this turns out to have been the best copy.
-    rm -rf /var/lib/kubewright/etcd-previous
+    # Kept, in case this turns out to have been the best copy. Twice, because an interrupted restore starts over.
+    if [ -d /var/lib/kubewright/etcd-previous/member ]; then
+      rm -rf /var/lib/kubewright/etcd-earlier
+      mv /var/lib/kubewright/etcd-{previous,earlier}
+    fi
     mkdir -p -m 700 /var/lib/kubewright/etcd-previous
     mv /var/lib/etcd/member /var/lib/kubewright/etcd-previous/
   fi

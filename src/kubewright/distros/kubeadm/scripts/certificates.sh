@@ -6,7 +6,7 @@ certificate_facts() {
   local file
   section certificates
   for file in /etc/kubernetes/pki/{,etcd/}*.crt $KUBELET_PKI/{kubelet.crt,kubelet-client-current.pem}; do
-    [ ! -e "$file" ] || echo "$file $(sed -n '/BEGIN CERT/,/END CERT/{p;/END/q}' "$file" | base64 -w0)"
+    [ ! -e "$file" ] || echo "$file $(sed -n '/BEGIN CERT/,/END CERT/{p;/END CERT/q}' "$file" | base64 -w0)"
   done
   for file in /etc/kubernetes/{admin,super-admin,controller-manager,scheduler}.conf; do
     [ ! -e $file ] || echo "$file $(sed -n 's/^ *client-certificate-data: //p' $file | head -n 1)"

@@ -69,7 +69,6 @@ with_scratch_etcd() {
 
 # count_objects SNAPSHOT
 count_objects() {
-  require_room
   open_etcd_image
   say "restoring it"
   unpack "$1" $SCRATCH/data
