@@ -5,7 +5,7 @@ import io
 import json
 import platform
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +50,17 @@ def write_archive(target: Path, images: Sequence[Image]) -> None:
             layers = [f"{digests[layer]}.tar" for layer in image.layers]
             manifest.append({"Config": f"{number}.json", "RepoTags": [image.name], "Layers": layers})
         _add_json(archive, "manifest.json", manifest)
+
+
+def copy_archive(source: Path, target: Path, is_wanted: Callable[[str], bool]) -> int:
+    """Only the images whose names are wanted. Returns how many those are."""
+    with tarfile.open(source) as whole, tarfile.open(target, "w") as archive:
+        listed = json.load(whole.extractfile("manifest.json") or io.BytesIO())
+        manifest = [entry for entry in listed if any(map(is_wanted, entry["RepoTags"]))]
+        for name in dict.fromkeys(name for entry in manifest for name in (entry["Config"], *entry["Layers"])):
+            archive.addfile(whole.getmember(name), whole.extractfile(name))
+        _add_json(archive, "manifest.json", manifest)
+    return len(manifest)
 
 
 def _add_json(archive: tarfile.TarFile, name: str, data: object) -> None:

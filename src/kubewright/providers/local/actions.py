@@ -1,5 +1,6 @@
 """What `local` asks of Podman. Each action can run twice."""
 
+import asyncio
 import ipaddress
 import shutil
 from dataclasses import dataclass
@@ -10,10 +11,11 @@ from kubewright.hosts.batch import digest
 from kubewright.hosts.system import staging_folder
 from kubewright.providers.local import image
 from kubewright.providers.local.podman import container_flags, host_flags, label_flags, podman, require_bridge_filter
-from kubewright.tools import process
+from kubewright.tools import oci, process
 
 # overlayfs cannot stack on the container's own root, and the kubelet and etcd want a real file system.
 VOLUMES = {"containerd": "/var/lib/containerd", "kubelet": "/var/lib/kubelet", "etcd": "/var/lib/etcd"}
+_STATIC_PODS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,15 @@ class OpenNetwork:
         await _forward_rules(self.name, wanted=True)
 
 
+async def _containerd_volume(machine: str) -> Path:
+    return Path((await podman("volume", "inspect", "--format={{.Mountpoint}}", f"{machine}-containerd")).strip())
+
+
+async def _share(source: Path, target: Path) -> None:
+    how = "--link" if source.stat().st_dev == target.stat().st_dev else "--reflink=auto"
+    await process.run("cp", "--archive", how, f"{source}/.", target)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CreateMachine:
     name: str
@@ -89,12 +100,8 @@ class CreateMachine:
         )
 
     async def _share_images(self) -> None:
-        volume = Path(
-            (await podman("volume", "inspect", "--format={{.Mountpoint}}", f"{self.name}-containerd")).strip()
-        )
-        seed = image.seed_folder(self.version)
-        how = "--link" if seed.stat().st_dev == volume.stat().st_dev else "--reflink=auto"
-        await process.run("cp", "--archive", how, f"{seed}/.", volume)
+        volume, seed = await _containerd_volume(self.name), image.seed_folder(self.version)
+        await _share(seed, volume)
         # Image contents never change, but each containerd writes to its databases.
         for database in volume.glob("*/*.db"):
             database.unlink()
@@ -148,11 +155,34 @@ class Deliver:
     version: str
 
     async def run(self, context: object, report: Report) -> None:
-        folder = staging_folder(self.version)
-        await podman("exec", self.name, "mkdir", "-p", folder)
-        await podman("cp", f"{image.release_folder(self.version)}/.", f"{self.name}:{folder}", timeout=900)
-        unpack = 'ctr -n k8s.io images import "$1/images.tar" && rm "$1/images.tar"'
-        await podman("exec", self.name, "sh", "-c", unpack, "sh", folder, timeout=900)
+        # Unlike the machine's root, a volume can take hard links.
+        volume, release = await _containerd_volume(self.name), image.release_folder(self.version)
+        draft, folder = volume / "delivery", volume / f"release-{self.version}"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        await _share(release, draft)
+        (draft / "images.tar").unlink()
+        await self._import_images(release / "images.tar", draft / "images.tar")
+        # Each program appears whole, since an earlier run may still be upgrading from this folder.
+        folder.mkdir(exist_ok=True)
+        for program in draft.iterdir():
+            program.replace(folder / program.name)
+        shutil.rmtree(draft)
+        link, inside = 'mkdir -p "${2%/*}" && ln -sfn "$1" "$2"', f"{VOLUMES['containerd']}/{folder.name}"
+        await podman("exec", self.name, "sh", "-c", link, "sh", inside, staging_folder(self.version))
+
+    async def _import_images(self, archive: Path, selection: Path) -> None:
+        listing = "ctr -n k8s.io images ls -q && ls /etc/kubernetes/manifests"
+        present = (await podman("exec", self.name, "sh", "-c", listing)).split()
+
+        def is_needed(name: str) -> bool:
+            program = name.rpartition("/")[2].partition(":")[0]
+            return name not in present and (program not in _STATIC_PODS or f"{program}.yaml" in present)
+
+        if await asyncio.to_thread(oci.copy_archive, archive, selection, is_needed):
+            inside = f"{VOLUMES['containerd']}/{selection.parent.name}/{selection.name}"
+            await podman("exec", self.name, "ctr", "-n", "k8s.io", "images", "import", inside, timeout=900)
+        selection.unlink()
 
 
 @dataclass(frozen=True)
