@@ -53,9 +53,17 @@ def test_the_users_arguments_and_names_add_to_ours():
     server = {"extraArgs": [{"name": "event-ttl", "value": "on"}], "certSANs": ["k8s.example.com"]}
     texts = rendered(static(1, 0) | {"kubernetes": {"config": {"ClusterConfiguration": {"apiServer": server}}}})
     server = kubeadm(texts, "cp1")["ClusterConfiguration"]["apiServer"]
-    assert [argument["name"] for argument in server["extraArgs"]] == ["encryption-provider-config", "event-ttl"]
+    ours = ["encryption-provider-config", "shutdown-watch-termination-grace-period"]
+    assert [argument["name"] for argument in server["extraArgs"]] == [*ours, "event-ttl"]
     assert server["certSANs"] == ["192.0.2.11", "k8s.example.com"]
     assert "value: 'on'" in texts["nodes/cp1/etc/kubewright/kubeadm.yaml"]
+
+
+def test_the_users_value_of_an_argument_wins():
+    own = {"name": "shutdown-watch-termination-grace-period", "value": "20s"}
+    config = {"ClusterConfiguration": {"apiServer": {"extraArgs": [own]}}}
+    server = kubeadm(rendered(static(1, 0) | {"kubernetes": {"config": config}}), "cp1")["ClusterConfiguration"]
+    assert [argument for argument in server["apiServer"]["extraArgs"] if argument["name"] == own["name"]] == [own]
 
 
 def test_settings_that_this_containerd_would_ignore_are_refused():

@@ -87,7 +87,11 @@ def cluster(layout: Layout) -> Settings:
         "networking": {"podSubnet": ",".join(network.pods), "serviceSubnet": ",".join(network.services)},
         "apiServer": {
             "certSANs": list(dict.fromkeys(filter(None, names))),
-            "extraArgs": _arguments(encryption_provider_config=f"{ENCRYPTION}/config.yaml"),
+            "extraArgs": _arguments(
+                encryption_provider_config=f"{ENCRYPTION}/config.yaml",
+                # Otherwise open watches hold up every restart, until the API server is killed.
+                shutdown_watch_termination_grace_period="5s",
+            ),
             "extraVolumes": [keys],
         },
     }

@@ -152,7 +152,7 @@ class Kubeadm:
         return self._batch(layout, node, files, sh("join", node.role))
 
     def reconfigure(self, layout: Layout, node: Node) -> Batch:
-        return self._batch(layout, node, [], sh("reconfigure", node.role, node.name))
+        return self._batch(layout, node, [], sh("reconfigure", node.role))
 
     def fetch_images(self, layout: Layout, node: Node) -> Batch:
         file = File(f"{staging_folder(layout.record.release.kubernetes)}/images.yaml", _yaml(config.cluster(layout)))
@@ -161,13 +161,22 @@ class Kubeadm:
 
     def upgrade(self, layout: Layout, node: Node, *, is_first: bool, then: Batch) -> Batch:
         version = layout.record.release.kubernetes
+        folder = staging_folder(version)
         ignored = config.join(layout, node)["nodeRegistration"].get("ignorePreflightErrors", ())
-        if layout.traits.built_in:
-            ignored = [*ignored, "CreateJob"]  # That check runs upstream's pause program, which these images lack.
-        command = ["apply", f"v{version}", "--yes"] if is_first else ["node"]
         flags = [f"--ignore-preflight-errors={name}" for name in ignored]
-        upgrade = sh("upgrade", node.role, staging_folder(version), *command, *flags)
-        return self._batch(layout, node, [], upgrade, then.script, "restart_kubelet", "note_membership")
+        kind, arguments = ("apply", [f"v{version}", "--yes"]) if is_first else ("node", [])
+        commands = [f"PATH={sh(folder)}:$PATH"]
+        skipped = "control-plane,addon"
+        if node.is_control_plane:
+            # The checks of `apply` wait for a job that runs upstream's pause program, which built-in images lack.
+            checks = (
+                ["node", "phase", "preflight"] if layout.traits.built_in else [kind, "phase", "preflight", *arguments]
+            )
+            commands.append(sh("upgrade_control_plane", *checks, *flags))
+            skipped += ",preflight"
+        commands.append(sh("upgrade_node", folder, kind, *arguments, *flags, f"--skip-phases={skipped}"))
+        finish = sh("finish_upgrade", node.role, folder, node.name)
+        return self._batch(layout, node, [], *commands, then.script, finish)
 
     def parts(self, layout: Layout, node: Node) -> Sequence[Part]:
         settings, record = config.cluster(layout), layout.record
