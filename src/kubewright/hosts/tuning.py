@@ -1,36 +1,237 @@
-"""The file's `os` section as components."""
+"""The file's `os` section, and what a cloud leaves to the host, as components that can be undone."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from kubewright.hosts.batch import Batch, Component
-from kubewright.spec.os_keys import Os
+from kubewright.hosts.batch import STATE, Batch, Component, File, digest, sh, unit
+from kubewright.hosts.session import script
+from kubewright.spec.os_keys import Os, mebibytes
 
 PREFIX = "os-"
+HETZNER_DNS = ("185.12.64.1", "185.12.64.2")
+_UNITS = "/etc/systemd/system"
+_KEYS_FOLDER = "/etc/ssh/kubewright-keys"
+_PACKAGE_LOCK_SECONDS = 300
+_PACKAGE_SCRIPTS = ("install.sh", "os_packages.sh")
+_ONCE = ("Type=oneshot", "RemainAfterExit=yes")
+# TCP forwarding stays, because any host may be a bastion. Before OpenSSH 8.7 the third overrides the second.
+_HARDENING = (
+    "PasswordAuthentication no",
+    "KbdInteractiveAuthentication no",
+    "ChallengeResponseAuthentication no",
+    "AllowAgentForwarding no",
+    "X11Forwarding no",
+)
 
 
 def components(os: Os, *, family: str, is_immutable: bool, user: str) -> list[Component]:
-    return []
+    """Those that come before Kubernetes, in order: packages need DNS, and zram may need a package."""
+    wanted = [
+        _dns(os.dns_servers) if os.dns_servers else None,
+        _sshd(os) if os.harden_ssh or os.ssh_max_auth_tries else None,
+        _authorized_keys(os.authorized_keys, user) if os.authorized_keys else None,
+        _selinux(os.selinux) if os.selinux else None,
+        _swap(os.swap) if os.swap else None,
+        _packages(os.packages) if os.packages else None,
+        _zram(os.zram) if os.zram else None,
+        None if os.automatic_updates is None else _updates(os.automatic_updates, family, is_immutable),
+        _commands("before_install", os.before_install) if os.before_install else None,
+    ]
+    return [component for component in wanted if component]
 
 
 def after_join(os: Os) -> list[Component]:
-    return []
+    return [_commands("after_install", os.after_install)] if os.after_install else []
 
 
 def removal(names: Iterable[str]) -> Batch:
-    raise NotImplementedError
+    def lines(name: str) -> Iterator[str]:
+        undo, check, note = (sh(f"{STATE}/{folder}/{name}") for folder in ("undo", "checks", "applied"))
+        yield f"[ ! -e {undo} ] || bash {undo}"
+        yield f"rm -f {undo} {check} {note}"
+
+    return Batch("\n".join(line for name in names for line in lines(name)))
 
 
 def volume(name: str, device: str, mount: str, filesystem: str, size: int) -> Component:
-    raise NotImplementedError
+    """`filesystem` is ext4 or xfs, and `size` is in GiB."""
+    tools = "xfs_growfs:xfsprogs" if filesystem == "xfs" else "resize2fs:e2fsprogs"
+    for_fstab = re.sub(r"[\s\\]", lambda match: f"\\{ord(match[0]):03o}", mount, flags=re.ASCII)
+    activate = [*_installing(tools), sh("mount_volume", name, device, mount, for_fstab, filesystem, size)]
+    check = f"{sh('mountpoint', '-q', mount)}\n{sh('grep', '-qF', f',x-kubewright.{name} ', '/etc/fstab')}"
+    undo = [sh("unmount_volume", name), "systemctl daemon-reload"]
+    return _undoable(f"volume-{name}", ["os_volume.sh"], activate, undo, check)
 
 
-def floating_ip(address: str) -> Component:
-    raise NotImplementedError
+def floating_ip(address: str, name: str = "floating-ip") -> Component:
+    """A node with several gives each a `name`."""
+    scripts = ["os_network.sh"]
+    files = _service(name, "A floating address", scripts, sh("hold_address", name, address), *_ONCE)
+    check = f'test -n "$({sh("ip", "-o", "address", "show", "dev", "lo", "to", address)})"'
+    return _undoable(name, scripts, [_start(name)], [sh("release_address", name)], check, files)
 
 
-def default_route(gateway: str) -> Component:
-    raise NotImplementedError
+def default_route(gateway: str, dns_servers: Sequence[str] = HETZNER_DNS) -> Component:
+    """It has to come before all that downloads. `dns_servers` are used only while the host has no others."""
+    name, scripts, keep = "default-route", ["os_network.sh"], sh("keep_route", gateway, *dns_servers)
+    files = _service(name, "The way out", scripts, keep, "Restart=always", "RestartSec=2", after="network.target")
+    failure = sh("fail", f"There is no way to the gateway {gateway}.", "Check that the private network is attached.")
+    wait = f"wait_until 60 {sh('has_route', gateway)} || {{ unit_log kubewright-{name}; {failure}; }}"
+    route = sh("ip", "-4", "route", "show", "default", "via", gateway)
+    check = f'systemctl -q is-active kubewright-{name}\ntest -n "$({route})"'
+    return _undoable(name, scripts, [_start(name), wait], ["remove_route"], check, files)
 
 
 def nat_router(network_range: str) -> Component:
-    raise NotImplementedError
+    name, scripts = "nat-router", ["os_network.sh"]
+    start, retry = sh("start_nat", network_range), ("Restart=on-failure", "RestartSec=2")
+    after = "network-online.target nftables.service"
+    files = _service(name, "NAT for the private network", scripts, start, *_ONCE, *retry, after=after)
+    check = "nft list table inet kubewright-nat\ngrep -qx 1 /proc/sys/net/ipv4/ip_forward"
+    return _undoable(name, scripts, [*_installing("nft:nftables"), _start(name)], ["stop_nat"], check, files)
+
+
+def _dns(servers: Sequence[str]) -> Component:
+    scripts, watch = ["os_dns.sh"], "[Path]\nPathChanged=/etc/resolv.conf\n\n[Install]\nWantedBy=multi-user.target\n"
+    keep, after = sh("keep_dns", *servers), "network.target systemd-resolved.service network-online.target"
+    files = [
+        File(f"{_UNITS}/kubewright-dns.path", watch),
+        *_service("dns", "The file's DNS servers", scripts, keep, "Type=oneshot", after=after),
+    ]
+    used = "cat /run/systemd/resolve/resolv.conf 2>/dev/null || cat /etc/resolv.conf"
+    check = "\n".join(f"grep -qxF {sh(f'nameserver {server}')} <({used})" for server in servers)
+    return _undoable("dns", scripts, [_start("dns"), _start("dns.path")], ["restore_dns"], check, files)
+
+
+def _sshd(os: Os) -> Component:
+    lines = [*_HARDENING] if os.harden_ssh else []
+    lines += [f"MaxAuthTries {os.ssh_max_auth_tries}"] if os.ssh_max_auth_tries else []
+    keys = " and ".join(f"os.{key}" for key in ("harden_ssh", "ssh_max_auth_tries") if getattr(os, key))
+    check = "\n".join(sh("grep", "-qxF", line, "/etc/ssh/sshd_config") for line in lines)
+    activate = [*_after_first_boot(), sh("set_sshd", keys, "settings", *lines)]
+    return _undoable("ssh", ["os_ssh.sh"], activate, [sh("unset_sshd", keys, "settings")], check)
+
+
+def _authorized_keys(keys: Sequence[str], user: str) -> Component:
+    files = [File(f"{_KEYS_FOLDER}/{user}", "".join(f"{key}\n" for key in keys))]
+    activate = [*_after_first_boot(), sh("add_keys_file", f"{_KEYS_FOLDER}/%u", user)]
+    undo = ["unset_sshd os.authorized_keys keys", f"rm -rf {_KEYS_FOLDER}"]
+    check = f"grep -qF {_KEYS_FOLDER}/%u /etc/ssh/sshd_config"
+    return _undoable("authorized-keys", ["os_ssh.sh"], activate, undo, check, files)
+
+
+def _selinux(mode: str) -> Component:
+    check = f"getenforce | grep -qix {mode}\ngrep -qx SELINUX={mode} /etc/selinux/config"
+    return _undoable("selinux", ["os_selinux.sh"], [sh("set_selinux", mode)], ["restore_selinux"], check)
+
+
+def _swap(size: str) -> Component:
+    start, check = sh("start_swap", mebibytes(size)), "grep -q '^/var/lib/kubewright-swap/file ' /proc/swaps"
+    files = _service("swap", "A swap file", ["os_swap.sh"], start, *_ONCE, after="local-fs.target")
+    return _undoable("swap", ["os_swap.sh"], [_start("swap")], ["remove_swap"], check, files)
+
+
+def _zram(size: str) -> Component:
+    start = sh("start_zram", mebibytes(size))
+    check = 'read -r device _ </run/kubewright-zram\ngrep -q "^$device " /proc/swaps'
+    files = _service("zram", "Compressed swap in memory", ["os_swap.sh"], start, *_ONCE, after="local-fs.target")
+    return _undoable("zram", ["os_swap.sh"], [_start("zram")], ["remove_zram"], check, files)
+
+
+def _packages(names: Sequence[str]) -> Component:
+    keep = sh("keep_packages", _PACKAGE_LOCK_SECONDS)
+    installed = (sh("is_installed", name) for name in names)
+    check = _program(["os_packages.sh"], *installed)
+    return _undoable("packages", _PACKAGE_SCRIPTS, [f"{keep} {sh(*names)}"], [keep, "rm -f $PACKAGES_ADDED"], check)
+
+
+def _updates(wanted: bool, family: str, is_immutable: bool) -> Component:
+    package, files, others = "", [], []
+    if is_immutable:
+        # The system's own command ends in `reboot`.
+        start = "[Service]\nExecStart=\nExecStart=/usr/sbin/transactional-update cleanup ${UPDATE_METHOD}\n"
+        timers = ["transactional-update.timer"]
+        files = [File(f"{_UNITS}/transactional-update.service.d/kubewright.conf", start)]
+    elif family == "debian":
+        settings = f'APT::Periodic::Unattended-Upgrade "{wanted:d}";\nUnattended-Upgrade::Automatic-Reboot "false";\n'
+        settings += 'APT::Periodic::Enable "1";\nAPT::Periodic::Update-Package-Lists "1";\n' * wanted
+        package, timers = "unattended-upgrades", ["apt-daily-upgrade.timer", *["apt-daily.timer"] * wanted]
+        files = [File("/etc/apt/apt.conf.d/99kubewright", settings)]
+    elif family == "rhel":
+        package, timers, others = "dnf-automatic", ["dnf-automatic-install.timer"], ["dnf-automatic.timer"]
+    else:
+        # From 100 up, zypper's status only informs.
+        patch = "ExecStart=/usr/bin/zypper --non-interactive patch\nSuccessExitStatus=100 101 102 103"
+        daily = "OnCalendar=daily\nRandomizedDelaySec=6h\nPersistent=true\n\n[Install]\nWantedBy=timers.target"
+        timers, others = ["kubewright-updates.timer"], ["os-update.timer"]
+        files = [
+            File(f"{_UNITS}/kubewright-updates.timer", f"[Timer]\n{daily}\n"),
+            File(f"{_UNITS}/kubewright-updates.service", f"[Service]\nType=oneshot\n{patch}\n"),
+        ]
+    activate = ["systemctl daemon-reload"]
+    if wanted and package:
+        activate.append(sh("add_updater", _PACKAGE_LOCK_SECONDS, package))
+    activate += [
+        sh("switch_timers", "enable" if wanted else "disable", *timers),
+        sh("switch_timers", "disable", *others),
+    ]
+    active = [f"systemctl -q is-active {timer}" for timer in timers]
+    check = "\n".join(active) if wanted else f"! {active[0]}"
+    undo = ["restore_timers", sh("remove_updater", _PACKAGE_LOCK_SECONDS)]
+    return _undoable("updates", [*_PACKAGE_SCRIPTS, "os_updates.sh"], activate, undo, check, files)
+
+
+def _commands(key: str, commands: Sequence[str]) -> Component:
+    activate = [*_after_first_boot(), sh("run_commands", key, digest(sh(*commands)), *commands)]
+    undo = [f"rm -f $STATE/os/{key}.{{done,log}}"]
+    return _undoable(key.replace("_", "-"), ["os_commands.sh"], activate, undo, "true")
+
+
+def _after_first_boot() -> list[str]:
+    return [script("install.sh"), f"wait_for_first_boot {_PACKAGE_LOCK_SECONDS}"]
+
+
+def _installing(program_and_package: str) -> list[str]:
+    return [*_after_first_boot(), sh("install_packages", _PACKAGE_LOCK_SECONDS, program_and_package)]
+
+
+def _start(name: str) -> str:
+    return sh("start_unit", f"kubewright-{name}")
+
+
+def _program(scripts: Sequence[str], *commands: str) -> str:
+    return "\n".join(["#!/bin/bash", script("prelude.sh"), *map(script, scripts), *commands, ""])
+
+
+def _service(
+    name: str, title: str, scripts: Sequence[str], command: str, *settings: str, after: str = "network-online.target"
+) -> list[File]:
+    """The command stays in a script, because a unit would read `%` and `$` in it."""
+    path = f"{STATE}/os/{name}.sh"
+    service = unit(f"kubewright-{name}", title, *settings, f"ExecStart=/bin/bash {path}", after=after)
+    return [File(path, _program(scripts, command)), service]
+
+
+def _undoable(
+    name: str,
+    scripts: Sequence[str],
+    activate: Sequence[str],
+    undo: Sequence[str],
+    check: str,
+    files: Sequence[File] = (),
+) -> Component:
+    """The undo script needs nothing else on the host, and is there before anything has changed."""
+    paths = [file.path for file in files]
+    units = [path.removeprefix(f"{_UNITS}/") for path in paths if re.fullmatch(f"{_UNITS}/[^/]+", path)]
+    lines = [
+        # Only a changed file has a component applied again, and some have no other.
+        f"# Undoes {digest(sh(*activate))}",
+        *(f"{sh('systemctl', '-q', 'disable', '--now', unit)} 2>/dev/null || true" for unit in units),
+        *undo,
+        *[sh("rm", "-f", *paths)] * bool(paths),
+        *["systemctl daemon-reload"] * any(path.startswith(_UNITS) for path in paths),
+        *(f"{sh('systemctl', 'reset-failed', unit)} 2>/dev/null || true" for unit in units),
+    ]
+    undo_file = File(f"{STATE}/undo/{PREFIX}{name}", _program(scripts, *lines), 0o755)
+    activation = "\n".join(["mkdir -p $STATE/os", *map(script, scripts), *activate])
+    return Component(PREFIX + name, (undo_file, *files), activation, check)

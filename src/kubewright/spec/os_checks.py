@@ -3,13 +3,32 @@
 from collections.abc import Iterator
 
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_name
+from kubewright.spec.nodes import hosts_of, inherit, merged, provider_name
+from kubewright.spec.os_keys import Os
 from kubewright.spec.problems import Doubts, Fault, KeyPath
 
 _OF_THE_KERNEL = ("swap", "zram", "selinux")
 
 
 def os_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
+    yield from _kernel_is_the_nodes_own(spec, doubts)
+    yield from _tries_suffice(spec, doubts)
+
+
+def _tries_suffice(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
+    paths: set[KeyPath] = set()
+    for path, pool, host in hosts_of(spec):
+        layers = {(): spec.os, path[:2]: pool.os, path: host.os}
+        if not merged(Os, *layers.values()).ssh_max_auth_tries or inherit(spec.ssh, pool.ssh, host.ssh).private_key:
+            continue
+        if not any(doubts.about(*where, "ssh", "private_key") for where in layers):
+            paths.add(max((where for where, os in layers.items() if os and os.ssh_max_auth_tries), key=len))
+    for path in sorted(paths):
+        message = "Each key in your agent counts as a try, so this could lock kubewright out."
+        yield Fault((*path, "os", "ssh_max_auth_tries"), message, "Name the one key in ssh.private_key.")
+
+
+def _kernel_is_the_nodes_own(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     paths: set[KeyPath] = set()
     for name, pool in spec.pools.items():
         provider_key = provider_name(spec, pool) or ""

@@ -36,6 +36,12 @@ def _dns_servers(servers: tuple[str, ...]) -> tuple[str, ...]:
     return servers
 
 
+def _tries(count: int) -> int:
+    if count < 2:
+        raise invalid("One try is too few: a key with a certificate takes two.", "Use 2 or more.")
+    return count
+
+
 def _public_key(text: str) -> str:
     # It is never shown, because it may be the private half.
     fix = "Paste the one line of a .pub file, like ssh-ed25519 AAAA... name, with no options before it."
@@ -81,8 +87,8 @@ class Os(Section):
         None, description="At most 3. They take the place of the host's own."
     )
     harden_ssh: bool | None = Field(None, description="No passwords, and no agent or X11 forwarding.")
-    ssh_max_auth_tries: values.PositiveCount | None = Field(
-        None, description="sshd's `MaxAuthTries`. Each key that a client offers counts as a try."
+    ssh_max_auth_tries: Annotated[values.PositiveCount, AfterValidator(_tries)] | None = Field(
+        None, description="sshd's `MaxAuthTries`. At least 2. On `static` it needs `ssh.private_key`."
     )
     authorized_keys: tuple[Annotated[str, AfterValidator(_public_key)], ...] | None = Field(
         None, description="More public keys for `ssh.user`."
