@@ -172,7 +172,7 @@ class Cluster:
 
     def kubeconfig_data(self) -> dict[str, Any]:
         record, secrets = self._record_and_secrets()
-        return kubeconfig.build(record, distribution_for().admin(secrets))
+        return kubeconfig.build(record, distribution_for(None, record).admin(secrets))
 
     def merge_kubeconfig(self, path: Path | None = None) -> tuple[Path, str]:
         """Returns the file that was changed, and the name of this cluster's context in it."""
@@ -218,7 +218,8 @@ class Cluster:
 
     def _record_and_secrets(self) -> tuple[ClusterRecord, dict[str, str]]:
         store = self._store()
-        return store.existing_record(), whole(store.secrets(), store)
+        record = store.existing_record()
+        return record, whole(store.secrets(), store, distribution_for(None, record))
 
     def _node_name(self, name: str) -> str:
         return f"{self.name}-{name}" if f"{self.name}-{name}" in self._store().existing_record().nodes else name

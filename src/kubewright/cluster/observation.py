@@ -100,7 +100,8 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
             connections.host_keys.forget(name)  # The provider confirms that the machine with that key is gone.
         ours = {name for name, item in machines.items() if item.running and record and item.cluster_id == record.id}
         targets = {name: target for name, target in targets.items() if name in ours}
-    script = workspace.distribution.facts_script() + store_copy.FACTS + timer.FACTS
+    distribution = workspace.distribution
+    script = distribution.facts_script() + store_copy.FACTS + timer.FACTS
     if spec and spec.api.floating_address and record is None:
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
@@ -114,8 +115,8 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
     seen, silent = await each_of(looks)
     unseen = {name: error for name, error in unseen.items() if name not in found} | silent
     members = Observation(record=record, facts=seen).members
-    views = (workspace.distribution.read_api(item.sections) for item in members.values())
-    lists = ((name, workspace.distribution.read_etcd(item.sections)) for name, item in members.items())
+    views = (distribution.read_api(item.sections) for item in members.values())
+    lists = ((name, distribution.read_etcd(item.sections)) for name, item in members.items())
     etcd_through, etcd = next((pair for pair in lists if pair[1]), (None, None))
     return Observation(
         record=record,

@@ -15,7 +15,7 @@ from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.planning.removal import plan_removal
 from kubewright.cluster.saved_plans import basis_of
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
-from kubewright.cluster.workspace import Workspace, provider_for
+from kubewright.cluster.workspace import Workspace, distribution_for, provider_for
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError
 from kubewright.spec.model import ClusterSpec
@@ -34,7 +34,7 @@ def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
 async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
     supplies = await gather_supplies(workspace, spec, seen, file)
     provider, intent = provider_for(provider_of(spec).type), replace(intent, allow=workspace.allow)
-    plan = make_plan(spec, seen, supplies, provider, workspace.distribution, intent)
+    plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent)
     return _with_adoption(replace(plan, basis=basis_of(spec, seen.record)), workspace)
 
 

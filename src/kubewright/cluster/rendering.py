@@ -29,7 +29,7 @@ _UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>
 
 def rendered(spec: ClusterSpec) -> dict[str, str]:
     """Each file's text, by its path under the cluster's folder."""
-    provider, distribution, nodes = provider_for(provider_of(spec).type), distribution_for(), nodes_of(spec)
+    provider, distribution, nodes = provider_for(provider_of(spec).type), distribution_for(spec), nodes_of(spec)
     layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
     machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
     texts: dict[str, str] = {}
@@ -73,7 +73,9 @@ def _secrets(spec: ClusterSpec) -> dict[str, str]:
 
 def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
     release = provider.built_in_release(spec.kubernetes.version) or upstream.wanted_release(spec.kubernetes, None)
-    if release.kubernetes.count(".") == 1:
+    if release.channel:
+        release = release.model_copy(update={"kubernetes": f"<{release.channel}>"})
+    elif release.kubernetes.count(".") == 1:
         release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.<patch>"})
     checksums = {item.path: "<checksum>" for item in upstream.downloads(release, _UNKNOWN_MACHINE.architecture)}
     ranges, balancer = (

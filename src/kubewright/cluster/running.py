@@ -40,6 +40,7 @@ class Command:
     @contextlib.contextmanager
     def working(self, allow: Collection[str], lock: Lease | None = None) -> Iterator[tuple[asyncio.Runner, Workspace]]:
         workspace = Workspace.open(self.store, self.masker, allow, self.ask_passphrase, lock)
+        workspace.spec = self.spec
         workspace.backups = self.spec.backups if self.spec else None
         with asyncio.Runner() as runner:
             try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kubewright.cluster.catalogue import passphrases_of
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.workspace import SSH_KEY, Workspace, provider_for
+from kubewright.cluster.workspace import SSH_KEY, Workspace, distribution_for, provider_for
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
@@ -36,6 +36,7 @@ class Supplies:
     lookup_failure: KubewrightError | None = None  # Reported together with whatever is wrong with the hosts.
     public_keys: dict[str, str] = field(default_factory=dict)  # By pool, where kubewright makes the machines.
     backup_secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    registry_secrets: dict[str, str] = field(default_factory=dict, repr=False)
     has_new_secrets: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -79,10 +80,18 @@ def _backup_secrets(workspace: Workspace, settings: Backups | None, secrets: dic
     return found
 
 
+def _registry_secrets(workspace: Workspace, spec: ClusterSpec) -> dict[str, str]:
+    registries = spec.kubernetes.registries.items()
+    named = {f"{name} {key}": value for name, registry in registries for key, value in registry}
+    return {name: workspace.reader.read(value) for name, value in named.items() if isinstance(value, Secret)}
+
+
 async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str) -> Supplies:
     record, provider = seen.record, provider_for(provider_of(spec).type)
     stored = workspace.secrets() if record else {}
-    secrets = dict(stored) or workspace.distribution.new_secrets()
+    secrets, distribution = dict(stored), distribution_for(spec)
+    if distribution.placeholder_secrets().keys() - secrets.keys():  # Also for a record of another that built nothing.
+        secrets |= distribution.new_secrets()
     backup_secrets = _backup_secrets(workspace, spec.backups, secrets)
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()
@@ -92,6 +101,9 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
         public_keys[node.pool] = offer.public_key
     wanted, failure = wanted_release(spec, workspace), None
+    mirror = spec.kubernetes.install.mirror
+    if not version_numbers(wanted.kubernetes):  # Only the channel can tell which versions lie on the way.
+        wanted = await upstream.complete(wanted, set(), mirror)
     releases = [wanted]
     if record and record.established:
         # The cluster is ahead if a run died before noting an upgrade, and behind if it was restored to before one.
@@ -100,10 +112,12 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         versions = [current, *versions_between(current, wanted.kubernetes)]
         base = record.release.model_copy(update={"checksums": wanted.checksums})
         releases = [provider.built_in_release(x) or base.model_copy(update={"kubernetes": x}) for x in versions]
+        # On the last only: the record follows the new channel once the cluster has got there.
+        releases[-1] = releases[-1].model_copy(update={"channel": wanted.channel})
     architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES
     try:
         for index, release in enumerate(releases if provider.traits.built_in is None and seen.facts else ()):
-            releases[index] = await upstream.complete(release, architectures, spec.kubernetes.install.mirror)
+            releases[index] = await upstream.complete(release, architectures, mirror)
     except KubewrightError as error:
         failure = error
     return Supplies(
@@ -116,6 +130,7 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         lookup_failure=failure,
         public_keys=public_keys,
         backup_secrets=backup_secrets,
+        registry_secrets=_registry_secrets(workspace, spec),
         has_new_secrets=secrets != stored,
         warnings=(_BORROWED_KEY,) * ("backups-access_key" in secrets.keys() - stored.keys()),
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from kubewright.cluster.tenure import Tenure
 from kubewright.distros.base import Distribution
+from kubewright.distros.k3s.distribution import K3s
 from kubewright.distros.kubeadm.distribution import Kubeadm
 from kubewright.errors import KubewrightError
 from kubewright.hosts.keys import AskPassphrase, Keyring
@@ -19,7 +20,7 @@ from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
 from kubewright.spec.allowances import checked_allowances
 from kubewright.spec.cloud_keys import ProviderType
-from kubewright.spec.model import Backups
+from kubewright.spec.model import Backups, ClusterSpec
 from kubewright.spec.secrets import SecretReader
 from kubewright.store.lease import Lease
 from kubewright.store.records import ClusterRecord, Edition, StoreCopy
@@ -32,12 +33,14 @@ def provider_for(kind: ProviderType) -> Provider:
     return LocalProvider(cgroup_version()) if kind == "local" else StaticProvider()
 
 
-def distribution_for() -> Distribution:
-    return Kubeadm()
+def distribution_for(spec: ClusterSpec | None, record: ClusterRecord | None = None) -> Distribution:
+    """What was built counts before what the file says now."""
+    name = record.settings.get("kubernetes.distribution") if record else spec and spec.kubernetes.distribution
+    return K3s() if name == "k3s" else Kubeadm()
 
 
-def whole(secrets: Mapping[str, str], store: Store) -> dict[str, str]:
-    if distribution_for().placeholder_secrets().keys() - secrets.keys():
+def whole(secrets: Mapping[str, str], store: Store, distribution: Distribution) -> dict[str, str]:
+    if distribution.placeholder_secrets().keys() - secrets.keys():
         fix = f"Run kubewright recover, or put back a copy of {store.place}. New secrets would not fit the cluster."
         raise KubewrightError(f"The store has lost the secrets of {store.cluster}.", fix=fix)
     return dict(secrets)
@@ -64,7 +67,7 @@ class Workspace:
     tenure: Tenure | None = None  # None in commands that change nothing.
     borrowed: Borrowed | None = None
     has_newest_store: bool = False
-    distribution: Distribution = field(default_factory=distribution_for)
+    spec: ClusterSpec | None = None
     warnings: list[str] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)  # What steps hand back to their command.
 
@@ -84,6 +87,10 @@ class Workspace:
         return self.reader.masker
 
     @property
+    def distribution(self) -> Distribution:
+        return distribution_for(self.spec, self.record())
+
+    @property
     def scratch(self) -> Path:
         """For snapshots on their way. It is emptied before and after each run that holds the lock."""
         return self.store.root / "scratch" / self.store.cluster
@@ -95,7 +102,9 @@ class Workspace:
         return self.borrowed.copy.edition if self.borrowed else self.store.edition()
 
     def secrets(self) -> dict[str, str]:
-        return whole(self.borrowed.copy.secrets if self.borrowed else self.store.secrets(), self.store)
+        return whole(
+            self.borrowed.copy.secrets if self.borrowed else self.store.secrets(), self.store, self.distribution
+        )
 
     def borrow(self, copy: StoreCopy, source: str, reason: str) -> None:
         self.borrowed = Borrowed(copy, source, reason)

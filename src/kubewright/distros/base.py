@@ -1,15 +1,18 @@
 """What the rest of kubewright needs from a distribution."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
+from kubewright.errors import KubewrightError
 from kubewright.hosts.batch import Batch, Component
+from kubewright.hosts.facts import Facts
 from kubewright.hosts.traits import Traits
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord
+from kubewright.tools.upstream import Release
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,18 @@ class Layout:
     secrets: Mapping[str, str] = field(repr=False)
     backup_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # The passphrase and bucket's keys.
     unrouted: frozenset[str] = frozenset()  # Control planes that are about to leave. No proxy leads to them.
+    registry_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # By `<registry> <key>`.
+    interfaces: Mapping[str, str] = field(default_factory=dict)  # The one with each node's address.
 
     @property
     def routed(self) -> ClusterRecord:
         nodes = {name: node for name, node in self.record.nodes.items() if name not in self.unrouted}
         return self.record.model_copy(update={"nodes": nodes})
+
+
+def kubelet_args(spec: ClusterSpec, node: Node) -> dict[str, str]:
+    layers = (spec.kubernetes.kubelet_args, *(layer.kubelet_args for layer in node.kubernetes))
+    return dict(sorted({name: value for layer in layers for name, value in (layer or {}).items()}.items()))
 
 
 @dataclass(frozen=True)
@@ -83,11 +93,20 @@ class Credentials:
 class Distribution(Protocol):
     """All of it is pure, but for making secrets. Scripts for the API run on any control plane."""
 
-    def new_secrets(self) -> dict[str, str]: ...
+    founds_together: bool  # Otherwise one control plane founds the cluster, and the others join it.
+    renewal_restarts_etcd: bool
+    runs_on_microos: bool
+    api_probe: str  # A command that succeeds on a control plane while its API server is ready.
+
+    def new_secrets(self) -> dict[str, str]:
+        """At least `ca.crt`, which signs the API's certificate, `join-token` and `encryption-key`."""
 
     def placeholder_secrets(self) -> dict[str, str]: ...
 
     def admin(self, secrets: Mapping[str, str]) -> Credentials: ...
+
+    def fixed_settings(self, spec: ClusterSpec) -> dict[str, tuple[Any, str]]:
+        """Its own that cannot change after creation: each one's value in JSON's types, and the reason."""
 
     def ports(self, node: Node) -> Sequence[int]: ...
 
@@ -99,7 +118,21 @@ class Distribution(Protocol):
     def api_complaint(self, sections: Mapping[str, str]) -> str | None:
         """Why this control plane's API server is not ready, if it is not."""
 
+    def packages(self, layout: Layout) -> Sequence[str]:
+        """The programs that it needs of the system."""
+
+    def software(self, layout: Layout, node: Node, architecture: str) -> Sequence[Component]:
+        """Its downloads. The one called `kubernetes` changes with the version."""
+
+    def describe(self, release: Release) -> str: ...
+
+    def way_to_api(self, control_planes: Mapping[str, str], node: Node) -> Component:
+        """How the node finds a control plane that works, given their addresses. It changes with no restart."""
+
     def components(self, layout: Layout, node: Node) -> Sequence[Component]: ...
+
+    def has_leftovers(self, facts: Facts) -> bool:
+        """Whether a control plane has begun to join, so that it has to be wiped before it tries again."""
 
     def read_etcd(self, sections: Mapping[str, str]) -> tuple[EtcdMember, ...] | None:
         """etcd's own member list, if this control plane's member is part of a majority."""
@@ -121,7 +154,7 @@ class Distribution(Protocol):
     def read_certificates(self, spec: ClusterSpec | None, sections: Mapping[str, str]) -> Sequence[Certificate]: ...
 
     def renew_control_plane(self, name: str) -> Batch:
-        """Needs neither the API nor etcd, and leaves etcd running."""
+        """Needs neither the API nor etcd."""
 
     def renew_kubelet(self, layout: Layout, due: Sequence[Certificate]) -> Batch: ...
 
@@ -136,9 +169,16 @@ class Distribution(Protocol):
 
     def join(self, layout: Layout, node: Node) -> Batch: ...
 
+    def join_problems(self, layout: Layout, node: Node) -> Iterable[KubewrightError]:
+        """Why the members on record would turn this node away."""
+
+    def register(self, node: Node) -> Batch:
+        """Has a member that the API does not know announce itself."""
+
     def reconfigure(self, layout: Layout, node: Node) -> Batch: ...
 
-    def fetch_images(self, layout: Layout, node: Node) -> Batch: ...
+    def stage(self, layout: Layout, node: Node, architecture: str) -> Batch:
+        """Fetches what an upgrade needs, and disturbs nothing."""
 
     def upgrade(self, layout: Layout, node: Node, *, is_first: bool, then: Batch) -> Batch:
         """From the staged programs. `then` runs once they are in place."""
@@ -153,4 +193,5 @@ class Distribution(Protocol):
 
     def wait_for_dns(self) -> str: ...
 
-    def data_folders(self) -> Sequence[str]: ...
+    def erase(self, *, for_good: bool) -> Batch:
+        """Unless it is for good, the host keeps its programs and images, and can join again."""

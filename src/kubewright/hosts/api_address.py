@@ -47,7 +47,7 @@ start_unit {name} reload-or-restart"""
     return Component("api-proxy", files, activate, f"systemctl -q is-active {name}")
 
 
-def floating(address: str, *, interface: str, own: str, peers: Sequence[str], cluster_id: str) -> Component:
+def floating(address: str, *, interface: str, own: str, peers: Sequence[str], cluster_id: str, probe: str) -> Component:
     name, config = "kubewright-floating-address", f"{STATE}/keepalived.conf"
     check = "/usr/libexec/keepalived/kubewright-api-ready"  # SELinux lets keepalived run what is in this folder.
     # Unicast, because many networks drop multicast. Without preemption a recovered node causes no second move.
@@ -84,9 +84,7 @@ vrrp_instance api {{
     pid_files = "--pid /run/keepalived-kubewright.pid --vrrp_pid /run/keepalived-kubewright-vrrp.pid"
     start = f"ExecStart=/usr/sbin/keepalived --dont-fork --vrrp --use-file {config} {pid_files}"
     files = (
-        File(
-            check, f"#!/bin/sh\nexec curl -fsk --noproxy '*' -o /dev/null https://127.0.0.1:{API_PORT}/readyz\n", 0o755
-        ),
+        File(check, f"#!/bin/sh\nexec {probe}\n", 0o755),
         File(config, text),
         unit(
             name,

@@ -46,12 +46,13 @@ def ownership_problems(facts: Facts, wanted: Owner) -> Iterator[KubewrightError]
 
 
 def host_problems(
-    name: str, facts: Facts, *, control_plane: bool, ports: Sequence[int], kubernetes: str
+    name: str, facts: Facts, *, control_plane: bool, ports: Sequence[int], kubernetes: str, takes_microos: bool = False
 ) -> Iterator[KubewrightError]:
     if not _is_supported(facts.system):
         yield KubewrightError(f"{name} runs {facts.system.title}.", fix=_SYSTEMS)
-    if "immutable" in facts.traits:
-        yield KubewrightError(f"{name} has a read-only system, which takes no packages.", fix=_SYSTEMS)
+    if "immutable" in facts.traits and not (takes_microos and family_of(facts.system) == "suse"):
+        fix = f"{_SYSTEMS} k3s also runs on openSUSE MicroOS."
+        yield KubewrightError(f"{name} has a read-only system, which takes no packages.", fix=fix)
     if "systemd" not in facts.traits:
         yield KubewrightError(f"{name} does not run systemd.", fix=_SYSTEMS)
     if facts.architecture not in ("amd64", "arm64"):

@@ -7,19 +7,10 @@ from kubewright.hosts.batch import STATE, Batch, Component, File, sh, unit
 from kubewright.hosts.session import script
 from kubewright.tools import upstream
 
-# All families give these packages the name of their program.
-_PACKAGES = {
-    "curl": "curl",
-    "tar": "tar",
-    "gzip": "gzip",
-    "haproxy": "haproxy",
-    "iptables": "iptables",
-    "nft": "nftables",
-}
 
-
-def packages(family: str, wait_seconds: int, *, keepalived: bool) -> Component:
-    wanted = _PACKAGES | ({"keepalived": "keepalived"} if keepalived else {})
+def packages(family: str, wait_seconds: int, programs: Sequence[str]) -> Component:
+    # All families give the other packages the name of their program.
+    wanted = {program: "nftables" if program == "nft" else program for program in programs}
     check = "\n".join(sh("command", "-v", program) for program in wanted)
     if family == "debian":
         wanted["/etc/ssl/certs/ca-certificates.crt"] = "ca-certificates"
@@ -35,32 +26,32 @@ def staging_folder(version: str) -> str:
 def runtime(release: upstream.Release, architecture: str, mirror: str | None) -> Component:
     items = [item for item in upstream.downloads(release, architecture) if not item.is_kubernetes]
     programs = ("/usr/local/bin/containerd", "/usr/local/sbin/runc", "/opt/cni/bin/bridge")
-    return _downloaded("runtime", items, programs, release, mirror)
+    return downloaded("runtime", items, programs, release, mirror)
 
 
 def kubernetes(release: upstream.Release, architecture: str, mirror: str | None) -> Component:
     items = [item for item in upstream.downloads(release, architecture) if item.is_kubernetes]
-    return _downloaded("kubernetes", items, [item.target for item in items], release, mirror)
+    return downloaded("kubernetes", items, [item.target for item in items], release, mirror)
 
 
 def stage(release: upstream.Release, architecture: str, mirror: str | None) -> Batch:
     folder = staging_folder(release.kubernetes)
     items = (item for item in upstream.downloads(release, architecture) if item.is_kubernetes)
     staged = [replace(item, target=f"{folder}/{item.path.rpartition('/')[2]}") for item in items]
-    return Batch(_download_script(staged, release, mirror))
+    return Batch(download_script(staged, release, mirror))
 
 
-def _downloaded(
+def downloaded(
     name: str, items: list[upstream.Download], programs: Sequence[str], release: upstream.Release, mirror: str | None
 ) -> Component:
     listing = "".join(f"{release.checksums[item.path]}  {item.path}\n" for item in items)
     check = "\n".join(sh("test", "-x", path) for path in programs)
     return Component(
-        name, (File(f"{STATE}/downloads/{name}", listing),), _download_script(items, release, mirror), check
+        name, (File(f"{STATE}/downloads/{name}", listing),), download_script(items, release, mirror), check
     )
 
 
-def _download_script(items: list[upstream.Download], release: upstream.Release, mirror: str | None) -> str:
+def download_script(items: list[upstream.Download], release: upstream.Release, mirror: str | None) -> str:
     calls = (
         sh("download", upstream.url(item.path, mirror), release.checksums[item.path], item.target, item.form)
         for item in items

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
 from kubewright.spec.bucket_checks import bucket_faults
+from kubewright.spec.cloud_checks import cloud_faults
+from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, provider_name, size_of
 from kubewright.spec.os_checks import os_faults
-from kubewright.spec.passthrough import POOL_KINDS, config_faults
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, shown, suggest
-from kubewright.spec.values import is_ip, is_name, split_taint, version_numbers
+from kubewright.spec.values import is_ip, is_name, split_taint
 
 NODE_PREFIX = {4: 24, 6: 64}
 MAX_ANNOTATION_BYTES = 200_000
@@ -38,11 +39,11 @@ def _pools_have_providers(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
             if pool.hosts is None and not doubts.about(*path, "hosts"):
                 yield Fault(path, "A static pool needs hosts.", "Add hosts: {NAME: {address: ADDRESS}}.")
         else:
-            used[provider] = "local"
+            used[provider] = kind = spec.providers[provider].type
             if pool.hosts is not None:
-                yield Fault((*path, "hosts"), "local makes its own machines.", "Use count, or a static provider.")
-    if len(used) > 1 and "local" in used.values():
-        message = f"This release cannot join local machines with another provider's ({listed(sorted(used))})."
+                yield Fault((*path, "hosts"), f"{kind} makes its own machines.", "Use count, or a static provider.")
+    if len(used) > 1 and (made := sorted(set(used.values()) - {"static"})):
+        message = f"This release cannot join {made[0]} machines with another provider's ({listed(sorted(used))})."
         yield Fault(("pools",), message, "Put all pools on one provider.")
 
 
@@ -94,7 +95,7 @@ def _pace_can_be_kept(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 
 
 def _size_is_in_doubt(pool: str, doubts: Doubts) -> bool:
-    return any(doubts.about("pools", pool, *key) for key in (("count",), ("autoscale",), ("hosts", "*")))
+    return any(doubts.about("pools", pool, *key) for key in (("count",), ("autoscale",), ("hosts", "*"), ("nodes", "*")))
 
 
 def _control_planes_have_majority(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
@@ -126,7 +127,7 @@ def _nodes_are_well_named(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         if (first := seen.setdefault(path[-1], path[1])) != path[1]:
             yield Fault(path, f"The pool {shown(str(first))} also has a node of this name.", "Rename one of them.")
     for name, pool in spec.pools.items():
-        last = f"{spec.name}-{name}-{size_of(pool)}"
+        last = f"{spec.name}-{name}-{max(pool.nodes, key=len) + '-1' if pool.nodes else size_of(pool)}"
         is_generated = pool.hosts is None and size_of(pool) and not doubts.about("pools", name, "hosts")
         if is_generated and len(last) > 63 and is_name(name) and not doubts.about("name"):
             message = f"The node name {last} has {len(last)} characters, and a host name at most 63."
@@ -180,7 +181,7 @@ def _ranges_are_apart(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     for name, provider in spec.providers.items():
         ranges = (provider.network and provider.network.range) or ()
         outside += [(("providers", name, "network", "range"), text) for text in ranges]
-    outside += [(("api", key), text) for key, text in spec.api if text and is_ip(text)]
+    outside += [(("api", key), text) for key, text in spec.api if isinstance(text, str) and is_ip(text)]
     for path, _, host in hosts_of(spec):
         outside += [((*path, "node_address"), text) for text in host.node_address or ()]
         if is_ip(host.address):
@@ -205,23 +206,6 @@ def _addresses_are_of_pod_families(spec: ClusterSpec, doubts: Doubts) -> Iterato
             yield Fault(path, f"network.pods has no IPv{family} range.", "Give an address of the pods' family.")
 
 
-def _pass_through_is_known(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
-    if doubts.about("kubernetes", "distribution"):
-        return
-    configs: dict[KeyPath, dict[str, object]] = {("kubernetes", "config"): spec.kubernetes.config}
-    for name, pool in spec.pools.items():
-        path = ("pools", name, "kubernetes", "config")
-        configs[path] = pool.kubernetes.config
-        for kind in {"ClusterConfiguration", "KubeProxyConfiguration"} & pool.kubernetes.config.keys():
-            fix = f"Move it to the top-level kubernetes.config. A pool takes {', '.join(POOL_KINDS)}."
-            yield Fault((*path, kind), "This holds for the whole cluster.", fix, in_key=True)
-        is_worker = pool.role == "worker" and not doubts.about("pools", name, "role")
-        if is_worker and "InitConfiguration" in pool.kubernetes.config:
-            yield Fault((*path, "InitConfiguration"), "Workers only join.", "Use JoinConfiguration.")
-    for where, config in configs.items():
-        yield from config_faults(config, where)
-
-
 def _dns_has_a_node(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     def tolerated(taint: str) -> bool:
         key, _, effect = split_taint(taint)
@@ -235,13 +219,6 @@ def _dns_has_a_node(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         yield Fault(("pools", min(pools), "taints"), message, "Leave one pool without taints.")
 
 
-def _versions_agree(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
-    containerd = spec.kubernetes.install.containerd or ""
-    if containerd.startswith("1.") and version_numbers(spec.kubernetes.version) >= (1, 36):
-        message = "Kubernetes 1.36 and newer need containerd 2."
-        yield Fault(("kubernetes", "install", "containerd"), message, "Remove this key, or name a 2.x release.")
-
-
 _CHECKS = (
     _pools_have_providers,
     _settings_suit_provider,
@@ -252,10 +229,10 @@ _CHECKS = (
     _ranges_have_room,
     _ranges_are_apart,
     _addresses_are_of_pod_families,
-    _pass_through_is_known,
+    kubernetes_faults,
     _dns_has_a_node,
-    _versions_agree,
     bucket_faults,
+    cloud_faults,
     os_faults,
 )
 

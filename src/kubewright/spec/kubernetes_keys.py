@@ -2,24 +2,49 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from kubewright.spec import values
-from kubewright.spec.base import Section
+from kubewright.spec.base import Secret, Section
 from kubewright.spec.passthrough import typed_config
 
+DistributionName = Literal["kubeadm", "k3s"]
 Plugin = Literal["routes", "flannel"]
 PassThrough = Annotated[dict[str, Any], AfterValidator(typed_config)]
+
+
+def _one_line(value: Any) -> str:
+    if value is None or isinstance(value, dict | list) or not str(value).isprintable():
+        raise values.invalid("This must be one line of text.", 'Write one value, or "" for an empty one.')
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _not_a_setting(name: str) -> str:
+    if name.startswith("K3S_"):
+        raise values.invalid("This would set one of k3s's keys unchecked.", "Use kubernetes.config.")
+    return name
+
+
+_Line = Annotated[str, BeforeValidator(_one_line), values.titled("text", "string", "number", "boolean")]
+_flag = values.matching(r"[a-z][-a-z0-9]*", "a flag's name", "Write it with no dashes before it, like max-pods.")
+Flags = dict[Annotated[str, AfterValidator(_flag)], _Line]
+Variables = dict[Annotated[values.VariableName, AfterValidator(_not_a_setting)], _Line]
 
 
 class Registry(Section):
     """Where containerd looks for one registry's images."""
 
-    mirrors: tuple[values.Url, ...] = Field(description="Tried in order, before the registry itself.")
+    mirrors: tuple[values.Url, ...] = Field((), description="Tried in order, before the registry itself.")
+    rewrites: dict[str, _Line] | None = Field(
+        None, description="k3s: from a regular expression for an image's name to its name on the mirrors."
+    )
+    username: _Line | None = Field(None, description="k3s. A mirror's login goes under the mirror's own host.")
+    password: Secret | None = Field(None, description="Goes with `username`.")
+    authority: Secret | None = Field(None, description="k3s: the certificate, in PEM, that signed the registry's.")
 
 
 class Install(Section):
-    """What `static` hosts download, and from where."""
+    """What hosts download, and from where."""
 
     mirror: values.Url | None = Field(None, description="Serves upstream's files as `<mirror>/<host>/<path>`.")
     containerd: values.ContainerdVersion | None = Field(
@@ -30,29 +55,59 @@ class Install(Section):
     package_wait: values.Seconds = Field(600, description="Seconds to wait for cloud-init or a busy package manager.")
 
 
-class Kubernetes(Section):
-    """What runs on the machines."""
+class Bundled(Section):
+    """The parts that k3s brings along. Those that an add-on would clash with are off."""
 
-    distribution: Literal["kubeadm"] = Field("kubeadm", description="Fixed at creation.")
-    version: values.KubernetesVersion = Field("1.34", description="`1.34` or `1.34.3`. Pinned at first use.")
-    install: Install = Field(Install(), description="Versions and mirror for `static` hosts.")
-    registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
-    drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
-    config: PassThrough = Field({}, description="kubeadm's own settings by kind, and `containerd` beside them.")
+    traefik: bool = Field(False, description="The ingress controller.")
+    servicelb: bool = Field(False, description="Serves `LoadBalancer` services on the nodes' own ports.")
+    local_storage: bool = Field(False, description="A default storage class on the nodes' disks.")
+    metrics_server: bool = Field(True, description="For `kubectl top` and autoscaling pods.")
+    network_policy: bool | None = Field(None, description="Enforces network policies. On with flannel, unless set.")
+    helm_controller: bool = Field(True, description="Installs `HelmChart` objects.")
+    coredns: bool = Field(True, description="Cluster DNS.")
+    kube_proxy: bool = Field(True, description="Fixed at creation.")
+    cloud_controller: bool = Field(True, description="Reports nodes' external addresses. Fixed at creation.")
 
 
 class PoolKubernetes(Section):
-    """Settings for one pool's nodes, merged over the cluster's."""
+    """Settings for the nodes of a role or a pool, or for one node. Each is merged over those before it."""
 
-    config: PassThrough = Field(
-        {}, description="`KubeletConfiguration`, `InitConfiguration`, `JoinConfiguration` and `containerd`."
+    kubelet_args: Flags | None = Field(None, description="The kubelet's flags, like `max-pods: 200`.")
+    environment: Variables | None = Field(None, description="k3s: variables for its unit.")
+    config: PassThrough = Field({}, description="What of the [pass-through](#pass-through) can differ between nodes.")
+
+
+class Kubernetes(Section):
+    """What runs on the machines."""
+
+    distribution: DistributionName = Field("kubeadm", description="Fixed at creation.")
+    version: values.KubernetesVersion = Field(
+        "1.34", description="`1.34` or `1.34.3`, and for k3s also `1.34.3+k3s1`. Pinned at first use."
     )
+    channel: Literal["stable", "latest"] | None = Field(
+        None, description="k3s: in place of `version`. Pinned at first use."
+    )
+    install: Install = Field(Install(), description="Versions and mirror for hosts that download.")
+    registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
+    drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
+    tls_names: tuple[values.ApiAddress, ...] | None = Field(None, description="More names for the API's certificate.")
+    bundled: Bundled | None = Field(None, description="k3s: its own parts, on or off.")
+    authentication: PassThrough | None = Field(
+        None, description="k3s: `jwt` and `anonymous` of the API server's `AuthenticationConfiguration`."
+    )
+    kubelet_args: Flags | None = Field(None, description="The kubelet's flags, like `max-pods: 200`.")
+    environment: Variables | None = Field(None, description="k3s: variables for its unit, like `HTTPS_PROXY`.")
+    roles: dict[Literal["control-plane", "worker"], PoolKubernetes] | None = Field(
+        None, description="For all nodes of `control-plane` or `worker`. A pool's go over these."
+    )
+    config: PassThrough = Field({}, description="The distribution's [own settings](#pass-through).")
 
 
 class Network(Section):
     """The cluster's addresses. All of it is fixed at creation. Two ranges, one per family, make dual stack."""
 
     plugin: Plugin | None = Field(None, description="`routes` on `local`, `flannel` elsewhere.")
+    wireguard: bool = Field(False, description="k3s: flannel encrypts the pods' packets between nodes.")
     pods: values.StackRanges = Field(("10.244.0.0/16",), description="Each node takes a /24, or a /64.")
     services: values.StackRanges = Field(("10.96.0.0/16",), description="From /12 to /28, or /108 to /124.")
     nodes: values.Ranges = Field((), description="On `static`: nodes talk through their address in these ranges.")

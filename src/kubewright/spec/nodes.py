@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from kubewright.spec.base import Section
-from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.kubernetes_keys import Plugin, PoolKubernetes
-from kubewright.spec.model import ClusterSpec, Host, Pool, Role, Ssh
+from kubewright.spec.model import ClusterSpec, Host, NodeSettings, Pool, Role, Ssh
 from kubewright.spec.os_keys import Os
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.problems import KeyPath
@@ -29,8 +29,9 @@ class Node:
     annotations: dict[str, str]
     taints: tuple[str, ...]
     path: KeyPath
-    kubernetes: tuple[PoolKubernetes, ...] = ()  # Its pool's, then its own.
+    kubernetes: tuple[PoolKubernetes, ...] = ()  # Its role's, its pool's, then its own.
     os: Os = field(default_factory=Os)
+    server: Server = field(default_factory=Server)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -59,6 +60,8 @@ def plugin_of(spec: ClusterSpec) -> Plugin:
 def size_of(pool: Pool) -> int:
     if pool.hosts is not None:
         return len(pool.hosts)
+    if pool.nodes is not None:
+        return len(pool.nodes)
     return 1 if pool.count is None else pool.count
 
 
@@ -83,39 +86,66 @@ def inherit(*layers: Ssh) -> Ssh:
     for layer in layers:
         if "private_key" in layer.model_fields_set:
             settings.pop("passphrase", None)  # It belonged to the key that is being replaced.
-        settings |= {key: getattr(layer, key) for key in layer.model_fields_set}
+        settings |= {key: getattr(layer, key) for key in layer.model_fields_set - {"allow"}}
     return Ssh.model_construct(**settings)
 
 
 def merged(kind: type[Kind], *layers: Section | None) -> Kind:
     """Later layers win, key by key."""
     keys = ((layer, key) for layer in layers if layer for key in layer.model_fields_set & kind.model_fields.keys())
-    return kind.model_construct(**{key: getattr(layer, key) for layer, key in keys})
+    return cast(Kind, kind.model_construct(**{key: getattr(layer, key) for layer, key in keys}))
+
+
+def stem_of(name: str) -> str:
+    """A made node's name without its number, which changes when it is replaced."""
+    return name.rpartition("-")[0]
+
+
+def servers_of(spec: ClusterSpec) -> Iterator[tuple[KeyPath, Server]]:
+    """Each kind of server that the file describes, whatever its count."""
+    for name, pool in spec.pools.items():
+        if pool.nodes is None:
+            yield ("pools", name), merged(Server, pool)
+        for key, node in (pool.nodes or {}).items():
+            yield ("pools", name, "nodes", key), merged(Server, pool, node)
+
+
+def has_public_address(provider: Provider, server: Server, family: int) -> bool:
+    wanted = server.public_ipv4 if family == 4 else server.public_ipv6
+    return provider.nat is None if wanted is None else wanted
+
+
+def _members(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[tuple[str, KeyPath, Host | NodeSettings | None]]:
+    if pool.hosts is not None:
+        yield from ((key, ("pools", name, "hosts", key), host) for key, host in sorted(pool.hosts.items()))
+    elif pool.nodes is not None:
+        yield from ((f"{spec.name}-{name}-{key}-1", ("pools", name, "nodes", key), x) for key, x in sorted(pool.nodes.items()))
+    else:
+        yield from ((f"{spec.name}-{name}-{number + 1}", ("pools", name), None) for number in range(size_of(pool)))
 
 
 def nodes_of(spec: ClusterSpec) -> list[Node]:
     """Control planes first, then by pool and name: never in the order of the file."""
     nodes, workers = [], role_count(spec, "worker")
     for pool_name, pool in sorted(spec.pools.items(), key=lambda item: (item[1].role, item[0])):
-        reserved = not _takes_workloads(pool, workers)
-        taints = tuple(dict.fromkeys((CONTROL_PLANE_TAINT,) * reserved + pool.taints))
-        hosts: dict[str, Host | None] = dict(sorted((pool.hosts or {}).items()))
-        if pool.hosts is None:
-            hosts = {f"{spec.name}-{pool_name}-{number}": None for number in range(1, size_of(pool) + 1)}
-        for name, host in hosts.items():
+        reserved = (CONTROL_PLANE_TAINT,) * (not _takes_workloads(pool, workers))
+        ssh, os, server = inherit(spec.ssh, pool.ssh), merged(Os, spec.os, pool.os), merged(Server, pool)
+        for name, path, own in _members(spec, pool_name, pool):
+            host, made = (own, None) if isinstance(own, Host) else (None, own)
             node = Node(
                 name=name,
                 pool=pool_name,
                 role=pool.role,
                 address=host.address if host else None,
                 node_address=(host.node_address or ()) if host else (),
-                ssh=inherit(spec.ssh, pool.ssh, *([host.ssh] if host else [])),
-                labels=pool.labels | (host.labels if host else {}),
-                annotations=pool.annotations | (host.annotations if host else {}),
-                taints=taints,
-                kubernetes=(pool.kubernetes, *([host.kubernetes] if host and host.kubernetes else [])),
-                os=merged(Os, spec.os, pool.os, host.os if host else None),
-                path=("pools", pool_name, "hosts", name) if host else ("pools", pool_name),
+                ssh=inherit(ssh, host.ssh) if host else ssh,
+                labels=pool.labels | (own.labels if own else {}),
+                annotations=pool.annotations | (own.annotations if own else {}),
+                taints=tuple(dict.fromkeys(reserved + (made.taints if made and made.taints is not None else pool.taints))),
+                kubernetes=(pool.kubernetes, *([own.kubernetes] if own and own.kubernetes else [])),
+                os=merged(Os, os, own.os) if own else os,
+                server=merged(Server, server, made) if made else server,
+                path=path,
             )
             nodes.append(node)
     return nodes
@@ -127,6 +157,8 @@ def resolved(spec: ClusterSpec) -> dict[str, Any]:
     document["network"]["plugin"] = plugin_of(spec)
     if provider_of(spec).type == "local":
         del document["kubernetes"]["install"]
+    if spec.kubernetes.channel:
+        del document["kubernetes"]["version"]
     for key in ("pods", "services"):
         ranges = document["network"][key]
         document["network"][key] = ranges[0] if len(ranges) == 1 else ranges
@@ -141,7 +173,7 @@ def resolved(spec: ClusterSpec) -> dict[str, Any]:
         shown = document["pools"][name]
         shown |= {"provider": provider_name(spec, pool), "ssh": login(spec.ssh, pool.ssh)}
         shown["schedulable"] = _takes_workloads(pool, workers)
-        if pool.hosts is None:
+        if pool.hosts is None and pool.nodes is None:
             shown["count"] = size_of(pool)
         for host_name, host in (pool.hosts or {}).items():
             shown["hosts"][host_name]["ssh"] = login(spec.ssh, pool.ssh, host.ssh)

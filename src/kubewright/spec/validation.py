@@ -14,8 +14,8 @@ from kubewright.spec.sections import keys_at, section_at
 from kubewright.spec.values import LENIENT
 
 UNSUPPORTED_VALUES = {
-    "distribution": ("k3s", "rke2", "eks", "gke", "aks"),
-    "type": ("hetzner", "aws", "google", "azure"),
+    "distribution": ("rke2", "eks", "gke", "aks"),
+    "type": ("aws", "google", "azure"),
     "plugin": ("cilium", "calico"),
     "role": ("balancer",),
 }
@@ -33,7 +33,6 @@ _EXAMPLES = {
     "pools": "{control: {role: control-plane}}",
     "type": "local",
     "address": "192.0.2.10",
-    "mirrors": "[https://mirror.example.com]",
 }
 _STAND_INS: dict[str, Any] = {"version": 1, "name": "?", "providers": {}, "pools": {}}
 

@@ -20,7 +20,7 @@ TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 LENIENT = "lenient"
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
-_DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
+DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _WORD_RULE = "up to 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit"
 
@@ -29,7 +29,7 @@ def invalid(message: str, fix: str) -> PydanticCustomError:
     return PydanticCustomError("kubewright", "{message}", {"message": message, "fix": fix})
 
 
-def _matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
+def matching(pattern: str, what: str, fix: str) -> Callable[[str], str]:
     def check(text: str) -> str:
         if len(text) > 253 or not re.fullmatch(pattern, text, re.ASCII):
             raise invalid(f"{quoted(text)} is not {what}.", fix)
@@ -56,7 +56,7 @@ def _fits_host_name(text: str) -> str:
     return text
 
 
-def _whole_number(what: str, least: int, most: int) -> Callable[[Any], int]:
+def whole_number(what: str, least: int, most: int) -> Callable[[Any], int]:
     def check(value: Any) -> int:
         if not re.fullmatch(r"[0-9]{1,9}", str(value).strip()) or not least <= int(value) <= most:
             raise invalid(f"{quoted(value)} is not {what}.", f"Use a whole number from {least} to {most}.")
@@ -71,6 +71,10 @@ def is_ip(text: str) -> bool:
     except ValueError:
         return False
     return "%" not in text
+
+
+def address_in(address: str, text: str) -> bool:
+    return ipaddress.ip_address(address) in ipaddress.ip_network(text)
 
 
 def with_port(address: str, port: int) -> str:
@@ -88,17 +92,17 @@ def _address(text: str) -> str:
         return _ip(text)
     # Capitals and underscores stay, because the name may be an alias in ~/.ssh/config.
     fix = "Write only the IP address or the name. The user and the port have keys of their own."
-    return _matching(r"\w[-\w.]*", "an IP address or a host name", fix)(text)
+    return matching(r"\w[-\w.]*", "an IP address or a host name", fix)(text)
 
 
 def _api_address(text: str) -> str:
     if is_ip(text) or re.fullmatch(r"[0-9.]+", text):
         return _ip(text)
     fix = "Write only the name, like k8s.example.com, with no https:// and no port."
-    return _matching(_DNS_NAME, "an IP address or a DNS name", fix)(text.lower().removesuffix("."))
+    return matching(DNS_NAME, "an IP address or a DNS name", fix)(text.lower().removesuffix("."))
 
 
-def _range(text: str) -> str:
+def address_range(text: str) -> str:
     address, _, bits = text.partition("/")
     if not is_ip(address) or not re.fullmatch(r"[0-9]{1,3}", bits) or int(bits) > (128 if ":" in address else 32):
         raise invalid(f"{quoted(text)} is not an address range.", "Write one like 10.42.0.0/16.")
@@ -114,13 +118,13 @@ def _one_per_family(items: tuple[str, ...]) -> tuple[str, ...]:
     return items
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 def _label_key(text: str) -> str:
     prefix, slash, name = text.rpartition("/")
-    good_prefix = not slash or (len(prefix) <= 253 and re.fullmatch(_DNS_NAME, prefix))
+    good_prefix = not slash or (len(prefix) <= 253 and re.fullmatch(DNS_NAME, prefix))
     if not good_prefix or not re.fullmatch(_LABEL_WORD, name):
         raise invalid(f"{quoted(text)} is not a valid key.", f"Use {_WORD_RULE}, after an optional example.com/.")
     if text.startswith("kubewright-"):
@@ -128,7 +132,7 @@ def _label_key(text: str) -> str:
     return text
 
 
-_label_value = _matching(f"({_LABEL_WORD})?", "a valid label value", f"Use {_WORD_RULE}.")
+_label_value = matching(f"({_LABEL_WORD})?", "a valid label value", f"Use {_WORD_RULE}.")
 
 
 def split_taint(text: str) -> tuple[str, str, str]:
@@ -154,11 +158,13 @@ def _distinct_taints(taints: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def version_numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split("."))
+    """A suffix like +k3s2 counts as a fourth. A channel's name has none."""
+    return tuple(int(part) for part in re.split(r"\.|\+\w*[a-z]", version) if part.isdecimal())
 
 
 def _kubernetes_version(text: str) -> str:
-    check = _matching(r"1\.[1-9]\d?(\.(0|[1-9]\d?))?", "a Kubernetes version", "Write 1.34 or 1.34.3.")
+    pattern = r"1\.[1-9]\d?(\.(0|[1-9]\d?)(\+k3s[1-9]\d?)?)?"
+    check = matching(pattern, "a Kubernetes version", "Write 1.34 or 1.34.3.")
     version = check(text.removeprefix("v"))
     if version_numbers(version)[1] < OLDEST_MINOR:
         raise invalid(f"Kubernetes {version} is too old.", f"Use 1.{OLDEST_MINOR} or newer.")
@@ -166,7 +172,7 @@ def _kubernetes_version(text: str) -> str:
 
 
 def _exact_version(text: str) -> str:
-    return _matching(r"\d+\.\d+\.\d+", "an exact version", "Give three numbers, like 1.7.28.")(text.removeprefix("v"))
+    return matching(r"\d+\.\d+\.\d+", "an exact version", "Give three numbers, like 1.7.28.")(text.removeprefix("v"))
 
 
 def _containerd_version(version: str) -> str:
@@ -207,15 +213,15 @@ def _schedule(text: str) -> str:
 
 def _registry(text: str) -> str:
     fix = "Write only its host name and any port, like registry.example.com:5000."
-    _, _, port = _matching(rf"{_DNS_NAME}(:\d{{1,5}})?", "a registry", fix)(text).partition(":")
-    _whole_number("a port", 1, 65535)(port or 443)
+    _, _, port = matching(rf"{DNS_NAME}(:\d{{1,5}})?", "a registry", fix)(text).partition(":")
+    whole_number("a port", 1, 65535)(port or 443)
     return text
 
 
 def _user_name(text: str) -> str:
     if ":" in text:
         raise invalid("A password does not belong in the file.", "Write only the user, and log in with a key.")
-    return _matching(r"\w[-\w.@]*", "a user name", "Use letters, digits, '-' and '_'.")(text)
+    return matching(r"\w[-\w.@]*", "a user name", "Use letters, digits, '-' and '_'.")(text)
 
 
 def _variable_name(text: str) -> str:
@@ -234,69 +240,69 @@ def is_name(text: str) -> bool:
     return re.fullmatch(_DNS_LABEL, text) is not None
 
 
-def _schema(title: str, *kinds: str, **rest: Any) -> WithJsonSchema:
+def titled(title: str, *kinds: str, **rest: Any) -> WithJsonSchema:
     return WithJsonSchema({"title": title, "type": list(kinds) if len(kinds) > 1 else kinds[0], **rest})
 
 
 _NAME_FIX = "Use lower-case letters, digits and '-', starting and ending with a letter or digit."
-_SCALAR = _schema("text", "string", "number", "boolean", "null")
+_SCALAR = titled("text", "string", "number", "boolean", "null")
 _empty_if_null = BeforeValidator(lambda value: "" if value is None else value)
 
-Name = Annotated[str, _unless_lenient(_fits_host_name, _matching(_DNS_LABEL, "a valid name", _NAME_FIX))]
-HostName = Annotated[str, _unless_lenient(_fits_host_name, _matching(_DNS_NAME, "a valid host name", _NAME_FIX))]
+Name = Annotated[str, _unless_lenient(_fits_host_name, matching(_DNS_LABEL, "a valid name", _NAME_FIX))]
+HostName = Annotated[str, _unless_lenient(_fits_host_name, matching(DNS_NAME, "a valid host name", _NAME_FIX))]
 UserName = Annotated[str, AfterValidator(_user_name)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 SecretPath = Annotated[str, AfterValidator(_secret_path)]
 Port = Annotated[
     int,
-    PlainValidator(_whole_number("a port", 1, 65535)),
-    _schema("port", "integer", "string", minimum=1, maximum=65535),
+    PlainValidator(whole_number("a port", 1, 65535)),
+    titled("port", "integer", "string", minimum=1, maximum=65535),
 ]
 Count = Annotated[
     int,
-    PlainValidator(_whole_number("a count", 0, 5000)),
-    _schema("number", "integer", "string", minimum=0, maximum=5000),
+    PlainValidator(whole_number("a count", 0, 5000)),
+    titled("number", "integer", "string", minimum=0, maximum=5000),
 ]
 PositiveCount = Annotated[
     int,
-    PlainValidator(_whole_number("a number above zero", 1, 86400)),
-    _schema("number", "integer", "string", minimum=1, maximum=86400),
+    PlainValidator(whole_number("a number above zero", 1, 86400)),
+    titled("number", "integer", "string", minimum=1, maximum=86400),
 ]
 Seconds = Annotated[
     int,
-    PlainValidator(_whole_number("a number of seconds", 0, 86400)),
-    _schema("number", "integer", "string", minimum=0, maximum=86400),
+    PlainValidator(whole_number("a number of seconds", 0, 86400)),
+    titled("number", "integer", "string", minimum=0, maximum=86400),
 ]
-Ip = Annotated[str, AfterValidator(_ip), _schema("IP address", "string")]
-Address = Annotated[str, _unless_lenient(_address), _schema("address", "string")]
-ApiAddress = Annotated[str, AfterValidator(_api_address), _schema("address", "string")]
-Url = Annotated[str, AfterValidator(_url), _schema("URL", "string")]
-BucketUrl = Annotated[str, AfterValidator(_bucket_url), _schema("URL", "string")]
-Schedule = Annotated[str, AfterValidator(_schedule), _schema("cron expression", "string")]
+Ip = Annotated[str, AfterValidator(_ip), titled("IP address", "string")]
+Address = Annotated[str, _unless_lenient(_address), titled("address", "string")]
+ApiAddress = Annotated[str, AfterValidator(_api_address), titled("address", "string")]
+Url = Annotated[str, AfterValidator(_url), titled("URL", "string")]
+BucketUrl = Annotated[str, AfterValidator(_bucket_url), titled("URL", "string")]
+Schedule = Annotated[str, AfterValidator(_schedule), titled("cron expression", "string")]
 KeptCount = Annotated[
     int,
-    PlainValidator(_whole_number("a number of backups", 1, 500)),
-    _schema("number", "integer", "string", minimum=1, maximum=500),
+    PlainValidator(whole_number("a number of backups", 1, 500)),
+    titled("number", "integer", "string", minimum=1, maximum=500),
 ]
 Ranges = Annotated[
-    tuple[Annotated[str, AfterValidator(_range)], ...],
-    BeforeValidator(_as_list),
-    _schema("range or list", "string", "array", items={"type": "string"}),
+    tuple[Annotated[str, AfterValidator(address_range)], ...],
+    BeforeValidator(as_list),
+    titled("range or list", "string", "array", items={"type": "string"}),
 ]
 StackRanges = Annotated[Ranges, AfterValidator(_one_per_family)]
 StackIps = Annotated[
     tuple[Ip, ...],
-    BeforeValidator(_as_list),
+    BeforeValidator(as_list),
     AfterValidator(_one_per_family),
-    _schema("IP address or list", "string", "array", items={"type": "string"}),
+    titled("IP address or list", "string", "array", items={"type": "string"}),
 ]
 Registry = Annotated[str, AfterValidator(_registry)]
 LabelKey = Annotated[str, AfterValidator(_label_key)]
 Labels = dict[LabelKey, Annotated[str, _empty_if_null, AfterValidator(_label_value), _SCALAR]]
 Annotations = dict[LabelKey, Annotated[str, _empty_if_null, _SCALAR]]
 Taints = Annotated[
-    tuple[Annotated[str, PlainValidator(_taint), _schema("taint", "string")], ...], AfterValidator(_distinct_taints)
+    tuple[Annotated[str, PlainValidator(_taint), titled("taint", "string")], ...], AfterValidator(_distinct_taints)
 ]
-KubernetesVersion = Annotated[str, AfterValidator(_kubernetes_version), _schema("version", "string", "number")]
-ExactVersion = Annotated[str, AfterValidator(_exact_version), _schema("version", "string")]
+KubernetesVersion = Annotated[str, AfterValidator(_kubernetes_version), titled("version", "string", "number")]
+ExactVersion = Annotated[str, AfterValidator(_exact_version), titled("version", "string")]
 ContainerdVersion = Annotated[ExactVersion, AfterValidator(_containerd_version)]

@@ -1,21 +1,23 @@
-"""Where the makers of Kubernetes, containerd, runc and the CNI plugins publish them, and with which checksums."""
+"""Where the makers of Kubernetes, k3s and the programs around them publish these, and with which checksums."""
 
 import asyncio
 import re
 import ssl
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import quote, unquote
 
 import httpx
 from pydantic import BaseModel, ConfigDict
 
 from kubewright.errors import KubewrightError
-from kubewright.spec.kubernetes_keys import Kubernetes
+from kubewright.spec.kubernetes_keys import DistributionName, Kubernetes
 from kubewright.spec.values import version_numbers
 
 DEFAULT_CONTAINERD = "2.3.4"
 DEFAULT_RUNC = "1.4.3"
 DEFAULT_CNI_PLUGINS = "1.9.1"
+ETCD_TOOLS = "/usr/local/lib/kubewright"
 
 
 class Release(BaseModel):
@@ -23,8 +25,10 @@ class Release(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kubernetes: str
-    containerd: str
+    distribution: DistributionName = "kubeadm"
+    kubernetes: str  # For k3s with its suffix, as the kubelet reports it.
+    channel: str | None = None  # The one that gave that version.
+    containerd: str = ""
     runc: str = ""
     cni_plugins: str = ""
     checksums: dict[str, str] = {}  # By the download's path.
@@ -47,6 +51,8 @@ def url(path: str, mirror: str | None) -> str:
 
 
 def downloads(release: Release, architecture: str) -> list[Download]:
+    if release.distribution == "k3s":
+        return [k3s_program(release, architecture), etcd_tools(release, architecture)]
     kubernetes = f"dl.k8s.io/release/v{release.kubernetes}/bin/linux/{architecture}"
     # The usual archive needs glibc 2.35, which RHEL 9 and SUSE 15 lack. Static ones exist from 1.7.
     flavour = "containerd-static" if version_numbers(release.containerd) >= (1, 7) else "containerd"
@@ -64,6 +70,20 @@ def downloads(release: Release, architecture: str) -> list[Download]:
             for name in ("kubeadm", "kubelet", "kubectl")
         ),
     ]
+
+
+def k3s_program(release: Release, architecture: str) -> Download:
+    folder = _github("k3s-io/k3s", quote(release.kubernetes, safe="<>"))
+    name = "k3s" if architecture == "amd64" else f"k3s-{architecture}"
+    return Download(f"{folder}/{name}", f"{folder}/sha256sum-{architecture}.txt", "/usr/local/bin/k3s", "program")
+
+
+def etcd_tools(release: Release, architecture: str) -> Download:
+    """k3s has etcd inside it, but no etcdctl and no etcdutl. These are of the same minor release."""
+    version = "3.5.21" if () < version_numbers(release.kubernetes) < (1, 34) else "3.6.4"
+    folder = _github("etcd-io/etcd", version)
+    name = f"etcd-v{version}-linux-{architecture}.tar.gz"
+    return Download(f"{folder}/{name}", f"{folder}/SHA256SUMS", ETCD_TOOLS, "archive")
 
 
 def _github(repository: str, version: str) -> str:
@@ -84,11 +104,15 @@ def checksum_in(listing: str, name: str) -> str | None:
 
 
 def satisfies(exact: str, wanted: str) -> bool:
-    return f"{exact}.".startswith(f"{wanted}.")
+    return exact == wanted or exact.startswith((f"{wanted}.", f"{wanted}+"))
 
 
 def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     """The pinned versions wherever the file allows them. Kubernetes' may still lack its last number."""
+    if pinned and pinned.distribution != wanted.distribution:
+        pinned = None
+    if wanted.distribution == "k3s":
+        return _wanted_k3s(wanted, pinned)
     install = wanted.install
     return Release(
         kubernetes=pinned.kubernetes if pinned and satisfies(pinned.kubernetes, wanted.version) else wanted.version,
@@ -99,14 +123,26 @@ def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     )
 
 
+def _wanted_k3s(wanted: Kubernetes, pinned: Release | None) -> Release:
+    """A channel's name stands for the version until it is looked up."""
+    version = wanted.channel or wanted.version
+    if pinned and (pinned.channel == wanted.channel if wanted.channel else satisfies(pinned.kubernetes, version)):
+        version = pinned.kubernetes
+    elif len(version_numbers(version)) == 3:
+        version += "+k3s1"
+    checksums = pinned.checksums if pinned else {}
+    return Release(distribution="k3s", kubernetes=version, channel=wanted.channel, checksums=checksums)
+
+
 async def complete(release: Release, architectures: set[str], mirror: str | None, *, strict: bool = True) -> Release:
     """Look up what is not pinned yet. Unless `strict`, one architecture that the mirror has is enough."""
-    is_exact = len(version_numbers(release.kubernetes)) == 3
+    is_exact = len(version_numbers(release.kubernetes)) >= 3
     if is_exact and all(item.path in release.checksums for name in architectures for item in downloads(release, name)):
         return release
     async with _client() as client:
         if not is_exact:
-            release = release.model_copy(update={"kubernetes": await _newest_patch(client, release.kubernetes, mirror)})
+            newest = _newest_k3s if release.distribution == "k3s" else _newest_patch
+            release = release.model_copy(update={"kubernetes": await newest(client, release.kubernetes, mirror)})
         checksums, failures = dict(release.checksums), []
         for architecture in sorted(architectures):
             missing = [item for item in downloads(release, architecture) if item.path not in checksums]
@@ -134,6 +170,17 @@ async def _newest_patch(client: httpx.AsyncClient, minor: str, mirror: str | Non
     return match[1]
 
 
+async def _newest_k3s(client: httpx.AsyncClient, wanted: str, mirror: str | None) -> str:
+    """A channel redirects to its release's page. A mirror of plain files may answer with the tag instead."""
+    is_minor = bool(version_numbers(wanted))
+    address = url(f"update.k3s.io/v1-release/channels/{'v' * is_minor}{wanted}", mirror)
+    answer = await _get(client, address, stop_at_redirect=True)
+    match = re.search(r"(?:^|/)v(1\.\d+\.\d+\+k3s\d+)$", unquote(answer.strip()))
+    if not match or (is_minor and not satisfies(match[1], wanted)):
+        raise KubewrightError(f"{address} names no {wanted} release.", fix="Give kubernetes.version all three numbers.")
+    return match[1]
+
+
 async def _checksum(client: httpx.AsyncClient, download: Download, mirror: str | None) -> str:
     address, name = url(download.checksum_path, mirror), download.path.rpartition("/")[2]
     if checksum := checksum_in(await _get(client, address), name):
@@ -141,12 +188,15 @@ async def _checksum(client: httpx.AsyncClient, download: Download, mirror: str |
     raise KubewrightError(f"{address} holds no checksum for {name}.", fix="Check what the mirror or a proxy serves.")
 
 
-async def _get(client: httpx.AsyncClient, address: str) -> str:
+async def _get(client: httpx.AsyncClient, address: str, *, stop_at_redirect: bool = False) -> str:
+    """The text, or where the redirect leads."""
     try:
-        response = await client.get(address)
+        response = await client.get(address, follow_redirects=not stop_at_redirect)
     except httpx.HTTPError as error:
         fix = "Check this machine's way out, or set kubernetes.install.mirror."
         raise KubewrightError(f"Cannot fetch {address}.", cause=str(error) or type(error).__name__, fix=fix) from None
+    if response.has_redirect_location:
+        return response.headers["location"]
     if not response.is_success:
         fix = "Check the versions under kubernetes, and that any mirror has them."
         raise KubewrightError(f"{address} answers {response.status_code} {response.reason_phrase}.", fix=fix)

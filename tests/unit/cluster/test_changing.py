@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kubewright.cluster.acting.departures import obstacles
 from kubewright.errors import RefusedError
-from tests.unit.cluster.world import built, ids, local, static
+from tests.unit.cluster.world import built, ids, k3s, local, static
 
 RESTARTS = ("drain", "erase", "reconfigure", "upgrade", "register")
 
@@ -22,7 +22,7 @@ def changed(document, new, **options):
 
 
 def versioned(document, version, **kubernetes):
-    return document | {"kubernetes": {"version": version, **kubernetes}}
+    return document | {"kubernetes": document.get("kubernetes", {}) | {"version": version, **kubernetes}}
 
 
 edits = st.fixed_dictionaries(
@@ -31,17 +31,24 @@ edits = st.fixed_dictionaries(
 mishaps = st.lists(st.tuples(st.sampled_from(["stop", "delete", "cut"]), st.integers(0, 6)), max_size=2)
 
 
-@settings(max_examples=150)
+@settings(max_examples=200)
 @given(
-    st.booleans(), edits, edits, mishaps, st.lists(st.integers(1, 40), max_size=2), st.randoms(use_true_random=False)
+    st.sampled_from([local, static, k3s]),
+    edits,
+    edits,
+    mishaps,
+    st.lists(st.integers(1, 40), max_size=2),
+    st.randoms(use_true_random=False),
 )
 def test_no_plan_loses_quorum_touches_an_unrelated_node_or_fails_to_converge(
-    is_local, first, second, mishaps, stops, random
+    kind, first, second, mishaps, stops, random
 ):
     """The model asserts the quorum at every step, in whichever order the links allow."""
 
+    is_local = kind is local
+
     def document(edit):
-        pools = local(edit["control"], work=edit["workers"]) if is_local else static(edit["control"], edit["workers"])
+        pools = local(edit["control"], work=edit["workers"]) if is_local else kind(edit["control"], edit["workers"])
         return versioned(pools, f"1.{max(edit['minor'], first['minor'])}")
 
     world = built(document(first))

@@ -15,7 +15,9 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.supplies import Supplies, versions_between
+from kubewright.cluster.workspace import distribution_for
 from kubewright.distros.base import ApiView, EtcdMember
+from kubewright.distros.k3s.distribution import K3s
 from kubewright.distros.kubeadm.distribution import Kubeadm
 from kubewright.engine.steps import check_graph
 from kubewright.hosts.batch import digest
@@ -31,9 +33,13 @@ from kubewright.store.records import StoreCopy
 from kubewright.tools import upstream
 
 CLUSTER_ID = "00c0ffee00c0ffee"
-SECRETS = Kubeadm().placeholder_secrets() | {"join-token": "abcdef.0123456789abcdef"}
+SECRETS = K3s().placeholder_secrets() | Kubeadm().placeholder_secrets() | {"join-token": "abcdef.0123456789abcdef"}
 PART_OBJECTS = {
-    "settings": {"configmap/kubeadm-config", "secret/bootstrap-token-abcdef"},
+    "settings": {
+        "configmap/kubeadm-config",
+        "secret/bootstrap-token-abcdef",
+        "clusterrolebinding/kubewright-cluster-admins",
+    },
     "kube-proxy": {"daemonset/kube-proxy"},
     "flannel": {"daemonset/kube-flannel-ds"},
     "dns": {"deployment/coredns"},
@@ -56,6 +62,10 @@ def static(control=3, workers=2):
         "work": {"hosts": hosts("w", workers, 20)},
     }
     return {"version": 1, "name": "c", "providers": {"rack": {"type": "static"}}, "pools": pools}
+
+
+def k3s(control=3, workers=2, **kubernetes):
+    return static(control, workers) | {"kubernetes": {"distribution": "k3s", **kubernetes}}
 
 
 def blank_host(name, *addresses, **changes):
@@ -147,7 +157,9 @@ class World:
 
     def release(self, version):
         release = upstream.wanted_release(self.spec.kubernetes, None)
-        release = release.model_copy(update={"kubernetes": version if version.count(".") == 2 else f"{version}.3"})
+        exact = version if version.count(".") == 2 else f"{version}.3"
+        exact += "+k3s1" * (release.distribution == "k3s" and "+" not in exact)
+        release = release.model_copy(update={"kubernetes": exact})
         checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
         return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
 
@@ -163,7 +175,9 @@ class World:
             hops=tuple(map(self.release, versions_between(current, wanted))),
             public_keys=dict.fromkeys(spec.pools if provider.makes_machines else (), "ssh-ed25519 AAAA"),
         )
-        return make_plan(spec, seen, supplies, provider, Kubeadm(), Intent(allow=frozenset(allow), **intent))
+        return make_plan(
+            spec, seen, supplies, provider, distribution_for(spec), Intent(allow=frozenset(allow), **intent)
+        )
 
     def apply(self, *, choose=lambda ready: ready[0], stop_after=None, failing=(), **intent):
         """Runs the steps in any order that their links allow. Returns the plan."""
@@ -237,7 +251,7 @@ class World:
         host = replace(self.hosts[name], owner=action.owner, components=self.hosts[name].components | applied)
         if kind == "erase":
             for_good = script.splitlines()[-1].startswith("clean_host")
-            kept = {key: state for key, state in host.components.items() if key not in ("kubelet", "containerd")}
+            kept = {key: state for key, state in host.components.items() if key not in ("kubelet", "containerd", "k3s")}
             host = replace(host, joined="", owner=None if for_good else host.owner, components={} if for_good else kept)
         if kind in ("upgrade", "reconfigure") and node.role == "control-plane" and len(self.members) > 2:
             assert self.has_quorum(without=name), f"restarting {name} loses the quorum"
@@ -252,7 +266,8 @@ class World:
             host = replace(host, sections={"certificates": "\n".join(kept)})
             self.expired.discard(name)
         if kind == "found":
-            founders = [name] if "restore_etcd /" in script else self.record.control_planes
+            is_alone = "restore_etcd /" in script or "cluster-init: true" in script
+            founders = [name] if is_alone else self.record.control_planes
             self.members = {self.record.nodes[peer].node_addresses[0]: peer for peer in founders}
         if kind == "join":
             assert self.has_quorum() and "configmap/kubeadm-config" in self.objects and name not in self.nodes
@@ -260,7 +275,7 @@ class World:
                 assert len(self.living()) == len(self.members), "etcd takes no member while it misses one"
                 self.members[node.node_addresses[0]] = name
         if kind in ("found", "join", "register"):
-            assert "kubelet" in host.components
+            assert host.components.keys() & {"kubelet", "k3s"}
             ready = {"conditions": [{"type": "Ready", "status": "True"}]}
             self.nodes.setdefault(
                 name, {"metadata": {"name": name, "resourceVersion": "1"}, "spec": {}, "status": ready}

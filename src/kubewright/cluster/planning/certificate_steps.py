@@ -6,6 +6,7 @@ from typing import get_args
 
 from kubewright.cluster.acting.basic import OnCluster
 from kubewright.cluster.planning.scene import Scene, Stage
+from kubewright.cluster.quorum import ailing
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Certificate, Holder
 from kubewright.engine.steps import Step
@@ -36,7 +37,9 @@ def warnings(scene: Scene) -> Iterator[str]:
 def in_turns(scene: Scene) -> Iterator[Stage]:
     """For a cluster that answers, and goes on answering."""
     staying = {node.name for node in scene.nodes if not scene.record.nodes[node.name].retiring}
-    for step in (step for step in control_planes(scene) if step.node in staying):
+    # With one member out already, restarting another could cost the majority. The warning stays until it is back.
+    is_safe = not (scene.distribution.renewal_restarts_etcd and ailing(scene.seen.etcd or ()))
+    for step in (step for step in control_planes(scene) if step.node in staying and is_safe):
         wait = OnCluster((scene.target(name := str(step.node)),), Batch("true"))
         yield (step,)
         yield (

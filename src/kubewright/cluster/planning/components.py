@@ -36,22 +36,19 @@ class Machine:
         )
 
 
-def software(layout: Layout, node: Node, machine: Machine) -> list[Component]:
+def software(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
     if layout.traits.built_in:
         return []
-    install = layout.spec.kubernetes.install
     keepalived = node.is_control_plane and bool(layout.spec.api.floating_address)
-    return [
-        system.packages(machine.family, install.package_wait, keepalived=keepalived),
-        system.runtime(layout.record.release, machine.architecture, install.mirror),
-        system.kubernetes(layout.record.release, machine.architecture, install.mirror),
-    ]
+    programs = [*distribution.packages(layout), *["keepalived"] * keepalived]
+    packages = system.packages(machine.family, layout.spec.kubernetes.install.package_wait, programs)
+    return [*[packages] * (not machine.is_immutable), *distribution.software(layout, node, machine.architecture)]
 
 
 def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
     return [
         system.kernel(families(layout.spec)),
-        *network(layout, node, machine),
+        *network(layout, node, machine, distribution),
         *distribution.components(layout, node),
         *_timer(layout, node, distribution),
     ]
@@ -70,11 +67,11 @@ def _timer(layout: Layout, node: Node, distribution: Distribution) -> Iterator[C
         )
 
 
-def network(layout: Layout, node: Node, machine: Machine) -> list[Component]:
+def network(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
     """Those that know the other nodes. They reload without harm."""
     record, own = layout.record, layout.record.nodes[node.name]
     control_planes = {name: member.node_addresses[0] for name, member in layout.routed.control_planes.items()}
-    components = [api_address.proxy(control_planes)]
+    components = [distribution.way_to_api(control_planes, node)]
     if record.plugin == "routes":
         others = (member for member in record.nodes.values() if member is not own)
         gateways = {text: via for x in others for text, via in zip(x.pod_ranges, x.node_addresses, strict=True)}
@@ -84,7 +81,12 @@ def network(layout: Layout, node: Node, machine: Machine) -> list[Component]:
         peers = sorted(x.node_addresses[index] for x in record.control_planes.values() if x is not own)
         components.append(
             api_address.floating(
-                floating, interface=machine.interface, own=own.node_addresses[index], peers=peers, cluster_id=record.id
+                floating,
+                interface=machine.interface,
+                own=own.node_addresses[index],
+                peers=peers,
+                cluster_id=record.id,
+                probe=distribution.api_probe,
             )
         )
     return components

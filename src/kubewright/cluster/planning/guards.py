@@ -7,6 +7,7 @@ from typing import Any
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.supplies import Supplies
+from kubewright.cluster.workspace import distribution_for
 from kubewright.distros.base import Distribution
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts import preflight
@@ -26,9 +27,6 @@ _FIXED = {
     "network.services": "Every service, and the API's certificate, has its address from it.",
     "network.nodes": "etcd and the certificates know the nodes by those addresses.",
     "api.floating_address": "Users' kubeconfigs lead to it.",
-    "the DNS domain": "Every pod and service account token has it.",
-    "etcd's certificate names": "This release does not issue its certificates again.",
-    "what kubeadm leaves out": "This release does not remove kube-proxy or cluster DNS.",
     "the provider's type": "This release cannot move a cluster between providers.",
     "the provider's network.range": "The machines have their addresses from it.",
 }
@@ -36,8 +34,7 @@ _FIXED = {
 
 def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
     """In JSON's types."""
-    provider, config = provider_of(spec), spec.kubernetes.config.get("ClusterConfiguration", {})
-    networking, etcd = config.get("networking", {}), config.get("etcd", {}).get("local", {})
+    provider, own = provider_of(spec), distribution_for(spec).fixed_settings(spec)
     return {
         "kubernetes.distribution": spec.kubernetes.distribution,
         "network.plugin": plugin_of(spec),
@@ -45,9 +42,7 @@ def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
         "network.services": list(spec.network.services),
         "network.nodes": list(spec.network.nodes),
         "api.floating_address": spec.api.floating_address,
-        "the DNS domain": networking.get("dnsDomain", "cluster.local"),
-        "etcd's certificate names": [*etcd.get("serverCertSANs", ()), *etcd.get("peerCertSANs", ())],
-        "what kubeadm leaves out": [name for name in ("dns", "proxy") if config.get(name, {}).get("disabled")],
+        **{key: value for key, (value, _) in own.items()},
         "the provider's type": provider.type,
         "the provider's network.range": list((provider.network and provider.network.range) or ()),
     }
@@ -108,7 +103,12 @@ def refusals(
         elif not facts.joined and not provider.makes_machines:
             ports, version = distribution.ports(node), supplies.release.kubernetes
             yield from preflight.host_problems(
-                node.name, facts, control_plane=node.is_control_plane, ports=ports, kubernetes=version
+                node.name,
+                facts,
+                control_plane=node.is_control_plane,
+                ports=ports,
+                kubernetes=version,
+                takes_microos=distribution.runs_on_microos,
             )
     if supplies.lookup_failure:
         yield supplies.lookup_failure
@@ -118,7 +118,8 @@ def changed_settings(spec: ClusterSpec, record: ClusterRecord | None) -> Iterato
     for key, value in fixed_settings(spec).items():
         if record and (was := record.settings.get(key, value)) != value:
             shown = (", ".join(was) if isinstance(was, list) else was) or "unset"
-            yield RefusedError(f"{key} is fixed at creation, as {shown}.", cause=_FIXED[key], fix=_START_OVER)
+            why = _FIXED.get(key) or distribution_for(spec).fixed_settings(spec)[key][1]
+            yield RefusedError(f"{key} is fixed at creation, as {shown}.", cause=why, fix=_START_OVER)
 
 
 def _changed_versions(record: ClusterRecord, supplies: Supplies) -> Iterator[KubewrightError]:

@@ -11,18 +11,13 @@ from kubewright.cluster.marks import not_ready
 from kubewright.cluster.planning import components
 from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
-from kubewright.distros.base import Distribution, EtcdMember
+from kubewright.distros.base import EtcdMember
 from kubewright.engine.steps import Action, Step, in_turn
 from kubewright.errors import RefusedError
 from kubewright.hosts.batch import Batch, apply_components, sh
-from kubewright.hosts.session import script
 from kubewright.spec.nodes import Node
 
 NOT_A_MEMBER = {"joined": False, "membership": "", "retiring": False}
-
-
-def cleaning(function: str, distribution: Distribution) -> Batch:
-    return Batch(f"{script('clean.sh')}\n{sh(function, *distribution.data_folders())}")
 
 
 def erasure(scene: Scene, name: str, *, for_good: bool) -> tuple[Action[Workspace] | None, bool]:
@@ -31,7 +26,7 @@ def erasure(scene: Scene, name: str, *, for_good: bool) -> tuple[Action[Workspac
         return delete, True
     facts = scene.seen.facts.get(name)
     if facts and facts.owner and facts.owner.cluster_id == scene.record.id:
-        return scene.on_host(name, cleaning("clean_host" if for_good else "wipe_node", scene.distribution)), False
+        return scene.on_host(name, scene.distribution.erase(for_good=for_good)), False
     return None, False
 
 
@@ -119,7 +114,7 @@ def introducing(scene: Scene, leaving: list[Node]) -> Iterator[Step[Workspace]]:
     for node in leaving:
         facts = scene.seen.facts[node.name]
         machine = components.Machine.of(facts, scene.record.nodes[node.name].node_addresses[0])
-        wanted = components.network(scene.layout, node, machine)
+        wanted = components.network(scene.layout, node, machine, scene.distribution)
         if facts.joined and (faults := components.faults(wanted, facts)):
             action = scene.on_host(node.name, apply_components([item for item in wanted if item.name in faults]))
             title, reason = f"reload {', '.join(faults)}", "other nodes come before it leaves"
@@ -134,7 +129,7 @@ def _rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
     ) and retarget:
         steps.append(Step(id=f"{tag}:balancer", title="update the API balancer", reason=reason, action=retarget))
     for node in after.nodes:
-        old, new = (components.network(x.layout, node, x.machines[node.name]) for x in (before, after))
+        old, new = (components.network(x.layout, node, x.machines[node.name], x.distribution) for x in (before, after))
         if changed := [component for component in new if component not in old]:
             title = f"reload {', '.join(component.name for component in changed)}"
             action = after.on_host(node.name, apply_components(changed))

@@ -52,8 +52,11 @@ class NodeSteps:
 
     @property
     def _founders(self) -> list[Node]:
-        """All of a new cluster's control planes; or the one that a restore begins with."""
-        return self._planes[:1] if self.scene.intent.restores else self._planes * (not self.scene.record.established)
+        """Those that start a new cluster; or the one that a restore begins with."""
+        scene = self.scene
+        if scene.record.established and not scene.intent.restores:
+            return []
+        return self._planes if scene.distribution.founds_together and not scene.intent.restores else self._planes[:1]
 
     def steps(self) -> Steps:
         nodes, founders = self.scene.nodes, self._founders
@@ -69,8 +72,8 @@ class NodeSteps:
 
     def _host_steps(self, node: Node) -> Steps:
         scene, machine, release = self.scene, self.scene.machines[node.name], self.scene.record.release
-        title = f"install Kubernetes {release.kubernetes} and containerd {release.containerd}"
-        yield from self._components("install", node, components.software(scene.layout, node, machine), title)
+        software = components.software(scene.layout, node, machine, scene.distribution)
+        yield from self._components("install", node, software, f"install {scene.distribution.describe(release)}")
         services = components.services(scene.layout, node, machine, scene.distribution)
         yield from self._components("configure", node, services)
         facts = scene.seen.members.get(node.name)
@@ -178,9 +181,11 @@ class NodeSteps:
             name, needs = node.name, [*_prepared(node.name), "part:settings"]
             if scene.record.nodes[name].joined:
                 if scene.intent.restores or (api and name not in api.nodes):
-                    action = scene.on_host(name, Batch("start_unit kubelet"))
+                    action = scene.on_host(name, scene.distribution.register(node))
                     yield _step("register", node, "restart the kubelet", "it has to register again", action, *needs)
                 continue
+            for problem in scene.distribution.join_problems(scene.layout, node):
+                raise problem
             if scene.intent.restores:
                 clear = OnCluster(scene.through(), deleting_node(name))
                 yield _step("unlist", node, "remove its old entry", "the snapshot may have one", clear, "part:settings")

@@ -47,11 +47,20 @@ def make_plan(
     # Failing to see a node is not its absence: it gets no step at all.
     remade = record.control_planes if intent.restores and provider.makes_machines else {}
     nodes = [node for node in roster.staying if node.name not in seen.unseen or node.name in remade]
+    machines = {x.name: Machine.of(seen.facts.get(x.name), record.nodes[x.name].node_addresses[0]) for x in nodes}
     scene = Scene(
-        layout=Layout(spec, record, provider.traits, supplies.secrets, supplies.backup_secrets),
+        layout=Layout(
+            spec,
+            record,
+            provider.traits,
+            supplies.secrets,
+            supplies.backup_secrets,
+            registry_secrets=supplies.registry_secrets,
+            interfaces={name: machine.interface for name, machine in machines.items()},
+        ),
         seen=seen,
         nodes=nodes,
-        machines={x.name: Machine.of(seen.facts.get(x.name), record.nodes[x.name].node_addresses[0]) for x in nodes},
+        machines=machines,
         provider=provider,
         distribution=distribution,
         intent=intent,

@@ -7,7 +7,6 @@ from kubewright.cluster.acting.basic import OnHost
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan
 from kubewright.cluster.planning.guards import foreign_resources
-from kubewright.cluster.planning.leaving_steps import cleaning
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution
 from kubewright.engine.steps import Report, Step
@@ -39,7 +38,7 @@ def plan_removal(
     if refusals := list(_refusals(name, seen, allow, protected=protected)):
         raise combined(f"Nothing was removed from {name}.", refusals)
     steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
-    clean = cleaning("clean_host", distribution)
+    clean = distribution.erase(for_good=True)
     warnings = [f"{node} is left as it is: {error.what}" for node, error in seen.unseen.items()]
     for node, facts in () if provider.makes_machines else seen.facts.items():
         if facts.owner and facts.owner.cluster == name:

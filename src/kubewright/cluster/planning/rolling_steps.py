@@ -11,7 +11,6 @@ from kubewright.cluster.planning import components
 from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Action, Step, in_turn
-from kubewright.hosts import system
 from kubewright.hosts.batch import Batch, Component, apply_components
 from kubewright.spec.nodes import Node
 from kubewright.tools.upstream import Release
@@ -84,9 +83,8 @@ def _fetch(scene: Scene, node: Node) -> Step[Workspace]:
     release, name = scene.record.release, node.name
     action: Action[Workspace] | None = scene.provider.deliver(name, release)
     if action is None:
-        stage = system.stage(release, scene.machines[name].architecture, scene.layout.spec.kubernetes.install.mirror)
-        images = scene.distribution.fetch_images(scene.layout, node).script if node.is_control_plane else ""
-        action = scene.on_host(name, Batch(f"{stage.script}\n{images}"), timeout=1800)
+        stage = scene.distribution.stage(scene.layout, node, scene.machines[name].architecture)
+        action = scene.on_host(name, stage, timeout=1800)
     title, reason = f"fetch Kubernetes {release.kubernetes}", "it is upgraded"
     return Step(id=f"fetch:{release.kubernetes}:{name}", node=name, title=title, reason=reason, action=action)
 
@@ -95,7 +93,7 @@ def _upgrade(scene: Scene, node: Node, first: Note | None) -> Iterator[Step[Work
     name, version, reason = node.name, scene.record.release.kubernetes, "kubernetes.version changed"
     if len(scene.nodes) > 1:
         yield scene.drain(name, f"drain:{version}:{name}", reason)
-    software = components.software(scene.layout, node, scene.machines[name])
+    software = components.software(scene.layout, node, scene.machines[name], scene.distribution)
     then = apply_components([*software, *_disruptive(scene, node)])
     batch = scene.distribution.upgrade(scene.layout, node, is_first=first is not None, then=then)
     note = replace(scene.joining(node), cluster=first.cluster if first else {})

@@ -122,7 +122,7 @@ def _starts_over(departures: Departures, roster: Roster, node: Node) -> bool:
     if not node.is_control_plane:
         return not has_data and bool(scene.seen.api and name in scene.seen.api.nodes)
     is_listed = departures.member_of(name) is not None
-    has_begun = scene.record.nodes[name].joined or bool(facts and "/etc/kubernetes/admin.conf" in facts.occupants)
+    has_begun = scene.record.nodes[name].joined or bool(facts and scene.distribution.has_leftovers(facts))
     return not is_listed if has_data else is_listed or has_begun
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kubewright.distros.base import Layout
+from kubewright.distros.base import Layout, kubelet_args
 from kubewright.hosts import containerd
 from kubewright.hosts.api_address import API_PORT, PROXY_ADDRESS
 from kubewright.hosts.batch import STATE
@@ -77,6 +77,7 @@ def _layered(kind: str, ours: Settings, layout: Layout, node: Node | None = None
 def cluster(layout: Layout) -> Settings:
     record, network = layout.record, layout.spec.network
     names = [record.api_address, layout.spec.api.floating_address, record.balancer]
+    names += layout.spec.kubernetes.tls_names or ()
     names += [node.api_host for _, node in sorted(record.control_planes.items())]
     keys = {"name": "encryption", "hostPath": ENCRYPTION, "mountPath": ENCRYPTION, "readOnly": True}
     ours: Settings = {
@@ -132,8 +133,9 @@ def _registration(layout: Layout, node: Node) -> Settings:
     taints = [dict(zip(("key", "value", "effect"), split_taint(taint), strict=True)) for taint in node.taints]
     addresses = ",".join(layout.record.nodes[node.name].node_addresses)
     registration = {"name": node.name, "criSocket": containerd.SOCKET, "taints": taints}
+    flags = _arguments(node_ip=addresses, **kubelet_args(layout.spec, node))
     return {
-        "nodeRegistration": registration | {"kubeletExtraArgs": _arguments(node_ip=addresses)},
+        "nodeRegistration": registration | {"kubeletExtraArgs": flags},
         "patches": {"directory": PATCHES},
     }
 

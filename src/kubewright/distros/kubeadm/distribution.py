@@ -1,22 +1,25 @@
 """The files and scripts that make a kubeadm cluster."""
 
-import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from kubewright.distros import flannel
+from kubewright.distros import flannel, texts
 from kubewright.distros.base import ApiView, Certificate, Credentials, EtcdMember, Layout, Part
 from kubewright.distros.kubeadm import certificates, config, etcd, pki
-from kubewright.hosts import containerd
+from kubewright.distros.texts import fingerprint, yaml
+from kubewright.errors import KubewrightError
+from kubewright.hosts import api_address, containerd, system
 from kubewright.hosts.api_address import API_PORT, PROXY_PORT
-from kubewright.hosts.batch import STATE, Batch, Component, File, batch, digest, sh, unit
+from kubewright.hosts.batch import STATE, Batch, Component, File, batch, sh, unit
+from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
 from kubewright.hosts.system import staging_folder
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.values import with_port
-from kubewright.spec.writing import to_yaml
+from kubewright.tools.upstream import Release
 
 _CONFIG = f"{STATE}/kubeadm.yaml"
 _KUBELET = (
@@ -32,25 +35,20 @@ def _script(name: str) -> str:
     return script(name, __package__)
 
 
+_API = _script("api.sh") + texts.waiting("kubelet")
+_SNAPSHOTS = _script("snapshots.sh") + texts.scratch_etcd()
+
+
 def _certificates(*words: str) -> str:
     return f"{_script('certificates.sh')}{sh(*words)}\n"
 
 
-def _yaml(*documents: object) -> str:
-    return "---\n".join(_yaml_of_json(json.dumps(document)) for document in documents)
-
-
-@functools.lru_cache(maxsize=512)
-def _yaml_of_json(text: str) -> str:
-    """Writing YAML is most of a plan's work, and nodes share most of their documents."""
-    return to_yaml(json.loads(text))
-
-
-def _digest(settings: object) -> str:
-    return digest(json.dumps(settings, sort_keys=True))[:32]
-
-
 class Kubeadm:
+    founds_together = True
+    renewal_restarts_etcd = False
+    runs_on_microos = False
+    api_probe = f"curl -fsk --noproxy '*' -o /dev/null https://127.0.0.1:{API_PORT}/readyz"
+
     def new_secrets(self) -> dict[str, str]:
         return pki.generate()
 
@@ -60,12 +58,24 @@ class Kubeadm:
     def admin(self, secrets: Mapping[str, str]) -> Credentials:
         return pki.admin(secrets)
 
+    def fixed_settings(self, spec: ClusterSpec) -> dict[str, tuple[Any, str]]:
+        settings = spec.kubernetes.config.get("ClusterConfiguration", {})
+        domain = settings.get("networking", {}).get("dnsDomain", "cluster.local")
+        own = settings.get("etcd", {}).get("local", {})
+        names = [*own.get("serverCertSANs", ()), *own.get("peerCertSANs", ())]
+        left_out = [name for name in ("dns", "proxy") if settings.get(name, {}).get("disabled")]
+        return {
+            "the DNS domain": (domain, "Every pod and service account token has it."),
+            "etcd's certificate names": (names, "This release does not issue its certificates again."),
+            "what kubeadm leaves out": (left_out, "This release does not remove kube-proxy or cluster DNS."),
+        }
+
     def ports(self, node: Node) -> Sequence[int]:
         control_plane = (API_PORT, 2379, 2380, 2381, 10257, 10259) if node.is_control_plane else ()
         return (PROXY_PORT, 10248, 10249, 10250, 10256, *control_plane)
 
     def facts_script(self) -> str:
-        return _script("api.sh") + _script("facts.sh") + self.etcd_facts_script() + _certificates("certificate_facts")
+        return _API + _script("facts.sh") + self.etcd_facts_script() + _certificates("certificate_facts")
 
     def read_api(self, sections: Mapping[str, str]) -> ApiView | None:
         names = {name.replace(".apps/", "/") for name in sections.get("names", "").split()}
@@ -91,10 +101,10 @@ class Kubeadm:
         return _script("etcd.sh") + "etcd_snapshot"
 
     def rescue(self, snapshot: str) -> str:
-        return _script("snapshots.sh") + sh("rescue", snapshot)
+        return _SNAPSHOTS + sh("rescue", snapshot)
 
     def count_objects(self, snapshot: str) -> str:
-        return _script("snapshots.sh") + sh("count_objects", snapshot)
+        return _SNAPSHOTS + sh("count_objects", snapshot)
 
     def read_certificates(self, spec: ClusterSpec | None, sections: Mapping[str, str]) -> Sequence[Certificate]:
         settings = spec.kubernetes.config.get("ClusterConfiguration", {}) if spec else {}
@@ -105,12 +115,28 @@ class Kubeadm:
 
     def renew_kubelet(self, layout: Layout, due: Sequence[Certificate]) -> Batch:
         serving, client = (any(x.holder == f"kubelet-{kind}" for x in due) for kind in ("serving", "client"))
-        login = File("/etc/kubernetes/bootstrap-kubelet.conf", _yaml(certificates.bootstrap(layout)), 0o600)
+        login = File("/etc/kubernetes/bootstrap-kubelet.conf", yaml(certificates.bootstrap(layout)), 0o600)
         return batch([login] * client, _certificates("renew_kubelet", "yes" * serving, "yes" * client))
 
     def api_complaint(self, sections: Mapping[str, str]) -> str | None:
         answer = sections.get("readyz", "it has no API server")
         return None if answer == "ok" else answer
+
+    def packages(self, layout: Layout) -> Sequence[str]:
+        return ("curl", "tar", "gzip", "haproxy", "iptables", "nft")
+
+    def software(self, layout: Layout, node: Node, architecture: str) -> Sequence[Component]:
+        release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+        return [system.runtime(release, architecture, mirror), system.kubernetes(release, architecture, mirror)]
+
+    def describe(self, release: Release) -> str:
+        return f"Kubernetes {release.kubernetes} and containerd {release.containerd}"
+
+    def way_to_api(self, control_planes: Mapping[str, str], node: Node) -> Component:
+        return api_address.proxy(control_planes)
+
+    def has_leftovers(self, facts: Facts) -> bool:
+        return "/etc/kubernetes/admin.conf" in facts.occupants
 
     def components(self, layout: Layout, node: Node) -> Sequence[Component]:
         version = layout.record.release.containerd
@@ -131,31 +157,41 @@ class Kubeadm:
         settings = [config.kubelet(layout, node), config.kubelet_flags(layout, node)]
         if node.is_control_plane:
             settings.append(config.lasting(layout) | {"dns": "", "proxy": ""})
-        return f"{layout.record.release.kubernetes} {_digest(settings)}"
+        return f"{layout.record.release.kubernetes} {fingerprint(settings)}"
 
     def rehearse(self, layout: Layout, node: Node) -> Batch:
         return self._batch(layout, node, [], "rehearse")
 
     def found(self, layout: Layout, node: Node, *, snapshot: str | None = None) -> Batch:
         founders = [node.name] if snapshot else layout.record.control_planes
-        members = _yaml(config.init(layout, node), config.cluster_with_members(layout, founders))
+        members = yaml(config.init(layout, node), config.cluster_with_members(layout, founders))
         files = [File(f"{STATE}/kubeadm-etcd.yaml", members, 0o600), *self._keys(layout)]
-        restore = _script("snapshots.sh") + sh("restore_etcd", snapshot, node.name, config.peer_url(layout, node.name))
+        restore = _SNAPSHOTS + sh("restore_etcd", snapshot, node.name, config.peer_url(layout, node.name))
         return self._batch(layout, node, files, *[restore] * bool(snapshot), "found")
 
     def join(self, layout: Layout, node: Node) -> Batch:
         files = [
-            File(f"{STATE}/join.yaml", _yaml(config.join(layout, node)), 0o600),
-            File(config.DISCOVERY, _yaml(config.discovery(layout))),
+            File(f"{STATE}/join.yaml", yaml(config.join(layout, node)), 0o600),
+            File(config.DISCOVERY, yaml(config.discovery(layout))),
             *(self._keys(layout) if node.is_control_plane else ()),
         ]
         return self._batch(layout, node, files, sh("join", node.role))
 
+    def join_problems(self, layout: Layout, node: Node) -> Iterable[KubewrightError]:
+        return ()
+
+    def register(self, node: Node) -> Batch:
+        return Batch("start_unit kubelet")
+
     def reconfigure(self, layout: Layout, node: Node) -> Batch:
         return self._batch(layout, node, [], sh("reconfigure", node.role))
 
-    def fetch_images(self, layout: Layout, node: Node) -> Batch:
-        file = File(f"{staging_folder(layout.record.release.kubernetes)}/images.yaml", _yaml(config.cluster(layout)))
+    def stage(self, layout: Layout, node: Node, architecture: str) -> Batch:
+        programs = system.stage(layout.record.release, architecture, layout.spec.kubernetes.install.mirror)
+        return Batch(f"{programs.script}\n{self._fetch_images(layout).script if node.is_control_plane else ''}")
+
+    def _fetch_images(self, layout: Layout) -> Batch:
+        file = File(f"{staging_folder(layout.record.release.kubernetes)}/images.yaml", yaml(config.cluster(layout)))
         kubeadm = f"{staging_folder(layout.record.release.kubernetes)}/kubeadm"
         return batch([file], sh(kubeadm, "config", "images", "pull", "--config", file.path))
 
@@ -187,10 +223,10 @@ class Kubeadm:
             file = File(f"{STATE}/part-{name}.yaml", documents, 0o600)
             commands = [sh("kube", "apply", "-f", manifest.path) for manifest in files]
             commands += [f"kubeadm init phase {phase} --config {file.path}" for phase in phases]
-            if name == "kube-proxy" and record.published.get(name, _digest(own)) != _digest(own):
+            if name == "kube-proxy" and record.published.get(name, fingerprint(own)) != fingerprint(own):
                 commands.append("restart_daemon_set kube-proxy")
             steps = batch([*files, *[file] * bool(phases)], *commands, sh("rm", "-f", file.path))
-            return Part(name, title, steps, frozenset(objects), _digest(own))
+            return Part(name, title, steps, frozenset(objects), fingerprint(own))
 
         token = f"secret/bootstrap-token-{layout.secrets['join-token'].partition('.')[0]}"
         shared = [config.lasting(layout), config.kubelet(layout)]
@@ -202,12 +238,12 @@ class Kubeadm:
             own = [config.kube_proxy(layout), settings.get("imageRepository")]
             parts.append(part("kube-proxy", "install kube-proxy", {"daemonset/kube-proxy"}, own, ["addon kube-proxy"]))
         if record.plugin == "flannel":
-            manifest = File(f"{STATE}/flannel.yaml", _yaml(*flannel.objects(layout.spec.network.pods)))
+            manifest = File(f"{STATE}/flannel.yaml", yaml(*flannel.objects(layout.spec.network.pods)))
             objects = {f"daemonset/{flannel.DAEMON_SET}"}
             parts.append(part("flannel", f"install flannel {flannel.RELEASE}", objects, "", [], manifest))
         if not (dns := settings.get("dns", {})).get("disabled"):
             corefile = config.old_corefile(layout)
-            files = [File(f"{STATE}/corefile.yaml", _yaml(corefile))] if corefile else []
+            files = [File(f"{STATE}/corefile.yaml", yaml(corefile))] if corefile else []
             parts.append(
                 part(
                     "dns",
@@ -221,7 +257,7 @@ class Kubeadm:
         return parts
 
     def api_script(self, body: str) -> str:
-        return f"{_script('api.sh')}\nwait_for_api\n{body}"
+        return f"{_API}\nwait_for_api\n{body}"
 
     def wait_for_node(self, layout: Layout, node: Node, *, upgraded: bool = False) -> str:
         apps = ["kube-proxy"] * (not config.cluster(layout).get("proxy", {}).get("disabled"))
@@ -231,18 +267,21 @@ class Kubeadm:
     def wait_for_dns(self) -> str:
         return "wait_for_dns"
 
-    def data_folders(self) -> Sequence[str]:
-        return ("/etc/kubernetes", "/var/lib/etcd", "/run/kubewright-kubectl")
+    def erase(self, *, for_good: bool) -> Batch:
+        folders = ("/etc/kubernetes", "/var/lib/etcd", "/run/kubewright-kubectl")
+        runtime = ("/var/lib/containerd", "/run/containerd", "/etc/containerd/certs.d")
+        call = sh("clean_host", *folders, *runtime) if for_good else sh("wipe_node", *folders)
+        return Batch(f"{script('clean.sh')}{_script('clean.sh')}\n{call}")
 
     def _documents(self, layout: Layout, node: Node) -> str:
-        return _yaml(
+        return yaml(
             config.init(layout, node), config.cluster(layout), config.kubelet(layout), config.kube_proxy(layout)
         )
 
     def _keys(self, layout: Layout) -> list[File]:
         modes = {name: 0o600 if name.endswith(".key") else 0o644 for name in pki.FILES}
         files = [File(f"/etc/kubernetes/pki/{name}", layout.secrets[name], mode) for name, mode in modes.items()]
-        return [*files, File(f"{config.ENCRYPTION}/config.yaml", _yaml(config.encryption(layout)), 0o600)]
+        return [*files, File(f"{config.ENCRYPTION}/config.yaml", yaml(config.encryption(layout)), 0o600)]
 
     def _batch(self, layout: Layout, node: Node, files: list[File], *commands: str) -> Batch:
         # The cluster has one kubelet configuration. A pool's own reaches its nodes as a patch.
@@ -252,8 +291,8 @@ class Kubeadm:
             files.insert(0, File(_CONFIG, self._documents(layout, node), 0o600))
         variables = {
             "MEMBERSHIP": self.membership(layout, node),
-            "ETCD_SETTINGS": _digest(config.cluster(layout).get("etcd")),
+            "ETCD_SETTINGS": fingerprint(config.cluster(layout).get("etcd")),
             "KUBELET_FLAGS": f"KUBELET_KUBEADM_ARGS={json.dumps(' '.join(config.kubelet_flags(layout, node)))}\n",
         }
-        library = "".join(map(_script, ("api.sh", "etcd.sh", "node.sh", "changes.sh")))
+        library = _API + "".join(map(_script, ("etcd.sh", "node.sh", "changes.sh")))
         return batch(files, library, *(f"{name}={sh(value)}" for name, value in variables.items()), *commands)

@@ -4,13 +4,10 @@ import base64
 import secrets
 import string
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.hazmat.primitives import serialization
 
+from kubewright.distros import authorities
 from kubewright.distros.base import Credentials
 
 _AUTHORITIES = {"ca": "kubernetes", "front-proxy-ca": "front-proxy-ca", "etcd/ca": "etcd-ca"}
@@ -20,16 +17,11 @@ NAMES = (*FILES, "join-token", "encryption-key")
 
 
 def generate() -> dict[str, str]:
-    made: dict[str, str] = {}
-    for name, common_name in _AUTHORITIES.items():
-        key, subject = _new_key(), x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
-        builder = _builder(subject, subject, key, days=3650, is_authority=True)
-        made |= {f"{name}.crt": _signed(builder, key), f"{name}.key": _pem(key)}
-    key = _new_key()
+    key = authorities.new_key()
     public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     token = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(22))
-    return made | {
-        "sa.key": _pem(key),
+    return authorities.generate(_AUTHORITIES) | {
+        "sa.key": authorities.pem(key),
         "sa.pub": public.decode(),
         "join-token": f"{token[:6]}.{token[6:]}",
         "encryption-key": base64.b64encode(secrets.token_bytes(32)).decode(),
@@ -37,53 +29,4 @@ def generate() -> dict[str, str]:
 
 
 def admin(stored: Mapping[str, str]) -> Credentials:
-    """A new certificate, good for a year. Its group has its rights through RBAC, so they can be taken away."""
-    authority = x509.load_pem_x509_certificate(stored["ca.crt"].encode())
-    authority_key = serialization.load_pem_private_key(stored["ca.key"].encode(), password=None)
-    assert isinstance(authority_key, ec.EllipticCurvePrivateKey)
-    group = x509.NameAttribute(NameOID.ORGANIZATION_NAME, "kubeadm:cluster-admins")
-    subject, key = x509.Name([group, x509.NameAttribute(NameOID.COMMON_NAME, "kubewright-admin")]), _new_key()
-    builder = (
-        _builder(subject, authority.subject, key, days=365, is_authority=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False)
-    )
-    return Credentials(stored["ca.crt"], _signed(builder, authority_key), _pem(key))
-
-
-def _new_key() -> ec.EllipticCurvePrivateKey:
-    return ec.generate_private_key(ec.SECP256R1())
-
-
-def _builder(
-    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, *, days: int, is_authority: bool
-) -> x509.CertificateBuilder:
-    now = datetime.now(UTC)
-    usage = x509.KeyUsage(
-        digital_signature=True,
-        key_cert_sign=is_authority,
-        content_commitment=False,
-        key_encipherment=False,
-        data_encipherment=False,
-        key_agreement=False,
-        crl_sign=False,
-        encipher_only=False,
-        decipher_only=False,
-    )
-    return (
-        x509.CertificateBuilder(issuer, subject, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(hours=1))  # The hosts' clocks may be behind this one.
-        .not_valid_after(now + timedelta(days=days))
-        .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
-        .add_extension(usage, critical=True)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-    )
-
-
-def _signed(builder: x509.CertificateBuilder, key: ec.EllipticCurvePrivateKey) -> str:
-    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
-
-
-def _pem(key: ec.EllipticCurvePrivateKey) -> str:
-    form = serialization.PrivateFormat.TraditionalOpenSSL
-    return key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+    return authorities.admin(stored, signer="ca", group="kubeadm:cluster-admins")

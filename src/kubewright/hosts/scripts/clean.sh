@@ -1,4 +1,5 @@
 # Takes off a host all that kubewright and its pods put there, so that it can be used again.
+# The distribution defines stop_pods.
 
 unmount_below() {
   local target
@@ -20,18 +21,6 @@ empty() {
   done
 }
 
-stop_pods() {
-  systemctl -q disable --now kubelet 2>/dev/null || true
-  if systemctl start containerd 2>/dev/null; then
-    ctr -n k8s.io tasks ls -q | xargs -r -n 1 -P 8 timeout 30 ctr -n k8s.io tasks delete --force || true
-    # A pod's shim outlives its tasks.
-    systemctl kill --signal KILL containerd 2>/dev/null || true
-  fi
-  systemctl -q disable --now containerd 2>/dev/null || true
-  unmount_below '/var/lib/kubelet/|/var/lib/containerd/|/run/containerd/|/run/netns/cni-'
-  rm -f /run/netns/cni-*
-}
-
 clean_network() {
   local name family
   for name in cni0 flannel.1 flannel-v6.1 kube-ipvs0; do ip link delete $name 2>/dev/null || true; done
@@ -43,31 +32,19 @@ clean_network() {
   done
 }
 
-# wipe_node FOLDER...: it stops being a member, and keeps its programs and images.
-wipe_node() {
-  local name
-  say "stopping pods"
-  rm -f $STATE/joined
-  stop_pods
-  if [ -d /var/lib/etcd/member ]; then
-    # Kept, in case this turns out to have been the best copy. Twice, because an interrupted restore starts over.
-    if [ -d /var/lib/kubewright/etcd-previous/member ]; then
-      rm -rf /var/lib/kubewright/etcd-earlier
-      mv /var/lib/kubewright/etcd-{previous,earlier}
-    fi
-    mkdir -p -m 700 /var/lib/kubewright/etcd-previous
-    mv /var/lib/etcd/member /var/lib/kubewright/etcd-previous/
+# set_aside MEMBER: etcd's data is kept, in case it turns out to have been the best copy. Twice, because an
+# interrupted restore starts over.
+set_aside() {
+  [ -d "$1" ] || return 0
+  if [ -d /var/lib/kubewright/etcd-previous/member ]; then
+    rm -rf /var/lib/kubewright/etcd-earlier
+    mv /var/lib/kubewright/etcd-{previous,earlier}
   fi
-  empty "$@" /var/lib/kubelet /run/{containerd,cni-ipam,flannel} /var/lib/cni
-  # Under flannel it will get another pod range.
-  rm -f /etc/cni/net.d/10-flannel.conflist
-  for name in cni0 flannel.1 flannel-v6.1; do ip link delete $name 2>/dev/null || true; done
-  rm -f $STATE/applied/{kubelet,containerd}
-  if systemctl start containerd 2>/dev/null; then
-    ctr -n k8s.io containers ls -q | xargs -r ctr -n k8s.io containers delete || true
-  fi
+  mkdir -p -m 700 /var/lib/kubewright/etcd-previous
+  mv "$1" /var/lib/kubewright/etcd-previous/
 }
 
+# clean_host FOLDER...
 clean_host() {
   local unit
   say "stopping pods"
@@ -77,10 +54,9 @@ clean_host() {
   done
   say "removing data and programs"
   clean_network
-  empty "$@" /var/lib/{kubelet,containerd,cni,kubewright} /var/log/{pods,containers} /run/{containerd,flannel}
+  empty "$@" /var/lib/{kubelet,cni,kubewright} /var/log/{pods,containers} /run/flannel
   rm -f /etc/cni/net.d/10-flannel.conflist /opt/cni/bin/flannel
   cat $STATE/{installed,written} 2>/dev/null | xargs -r -d '\n' rm -f -- || true
-  empty /etc/containerd/certs.d
   rmdir /etc/containerd /etc/cni/net.d /etc/cni /opt/cni/bin /opt/cni 2>/dev/null || true
   systemctl daemon-reload
   # The owner goes last: until then, a second destroy finishes the job.

@@ -1,0 +1,44 @@
+"""A k3s cluster's secrets. k3s takes the authorities that it finds at its first start, and keeps them in etcd."""
+
+import base64
+import secrets
+from collections.abc import Mapping
+
+from kubewright.distros import authorities
+from kubewright.hosts.batch import File, digest
+
+ADMINS = "kubewright:cluster-admins"
+# The secret's name, and the file's under server/tls.
+_AUTHORITIES = {"ca": "server-ca"} | {
+    name: name for name in ("client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca")
+}
+NAMES = (
+    *(f"{name}.{end}" for name in _AUTHORITIES for end in ("crt", "key")),
+    *("server-password", "agent-password", "join-token", "encryption-key"),
+)
+
+
+def generate() -> dict[str, str]:
+    made = authorities.generate({name: f"k3s-{path.replace('/', '-')}" for name, path in _AUTHORITIES.items()})
+    made |= {"server-password": secrets.token_hex(24), "agent-password": secrets.token_hex(24)}
+    # Only backups use this key. k3s makes the one for Secrets itself, and seals it in etcd with the server's password.
+    key = base64.b64encode(secrets.token_bytes(32)).decode()
+    return made | {"join-token": token(made, "node", made["agent-password"]), "encryption-key": key}
+
+
+def token(stored: Mapping[str, str], user: str, password: str) -> str:
+    """With the authority's digest in it, a node sends the password to no other cluster."""
+    return f"K10{digest(stored['ca.crt'])}::{user}:{password}"
+
+
+def files(stored: Mapping[str, str], folder: str) -> list[File]:
+    return [
+        File(f"{folder}/{path}.{end}", stored[f"{name}.{end}"], mode)
+        for name, path in _AUTHORITIES.items()
+        for end, mode in (("crt", 0o644), ("key", 0o600))
+    ]
+
+
+def node_password(stored: Mapping[str, str], name: str) -> File:
+    """The cluster remembers each name's password. A random one would shut out a successor after a restore."""
+    return File("/etc/rancher/node/password", digest(f"{name} {stored['server-password']}")[:32] + "\n", 0o600)

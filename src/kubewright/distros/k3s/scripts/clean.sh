@@ -1,0 +1,30 @@
+# Ends a k3s node's pods, and its membership.
+K3S=/var/lib/rancher/k3s
+
+with_descendants() {
+  local child
+  echo "$1"
+  for child in $(cat /proc/"$1"/task/*/children 2>/dev/null || true); do with_descendants "$child"; done
+}
+
+# Pods outlive k3s, each under a shim that k3s has unpacked.
+stop_pods() {
+  local name pid
+  for name in k3s k3s-agent; do systemctl -q disable --now $name 2>/dev/null || true; done
+  for pid in $(find /proc/[0-9]*/exe -maxdepth 0 -lname "$K3S/data/*" 2>/dev/null | cut -d/ -f3 || true); do
+    with_descendants "$pid"
+  done | xargs -r kill -KILL 2>/dev/null || true
+  unmount_below "/var/lib/kubelet/|$K3S/agent/|/run/k3s/|/run/netns/cni-"
+  rm -f /run/netns/cni-*
+  for name in cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6; do ip link delete $name 2>/dev/null || true; done
+}
+
+# It stops being a member, and keeps its programs, its images and the volumes of local storage.
+wipe_node() {
+  say "stopping pods"
+  rm -rf $STATE/{joined,entering,trial}
+  stop_pods
+  set_aside $K3S/server/db/etcd/member
+  empty $K3S/{server,agent/etc} /etc/rancher/k3s /var/lib/{kubelet,cni} /run/{k3s,cni-ipam,flannel,kubewright-kubectl}
+  rm -f $K3S/agent/*.{crt,key,kubeconfig} $STATE/applied/k3s
+}
