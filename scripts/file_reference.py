@@ -3,7 +3,7 @@
 from pathlib import Path
 from string import Template
 
-from kubewright.spec import checks, loading, passthrough, tree, values
+from kubewright.spec import checks, k3s_config, loading, passthrough, tree, values
 from kubewright.spec.base import Section
 from kubewright.spec.schema import json_schema
 from kubewright.spec.sections import section_at
@@ -87,6 +87,11 @@ def page():
         cluster_kinds=code(passthrough.kinds()),
         pool_kinds=code(passthrough.POOL_KINDS),
         owned="\n".join(row(f"`{key}`", passthrough.TAKEN_FROM.get(key, "")) for key in sorted(passthrough.OWNED)),
+        k3s_every_node=code(sorted(k3s_config.EVERY_NODE)),
+        k3s_servers=code(sorted(k3s_config.SERVERS_ONLY.keys() - set(k3s_config.AGREED))),
+        k3s_agreed=code(k3s_config.AGREED),
+        k3s_since=", ".join(f"`{key}` 1.{minor}" for key, minor in k3s_config.SINCE.items()),
+        k3s_owned="\n".join(row(code(keys.split()), instead) for instead, keys in k3s_config.INSTEAD.items()),
         megabytes=tree.MAX_BYTES // 2**20,
         depth=tree.MAX_DEPTH,
         aliases=f"{tree.ALIAS_ALLOWANCE:,}",

@@ -5,7 +5,7 @@ from hypothesis import Phase, settings
 
 from tests.rig import build, isolation
 
-pytest_plugins = ["tests.rig.buckets", "tests.rig.fixtures", "tests.rig.hetzner.fixtures"]
+pytest_plugins = ["tests.rig.buckets", "tests.rig.fixtures", "tests.rig.k3s.fixtures", "tests.rig.hetzner.fixtures"]
 
 # Shrinking a failure can take minutes, and a seeded one repeats as it is.
 phases = (Phase.explicit, Phase.generate)

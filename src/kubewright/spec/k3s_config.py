@@ -45,7 +45,7 @@ SINCE = {
     **dict.fromkeys(("etcd-s3-bucket-lookup-type", "etcd-s3-retention"), 34),
     **dict.fromkeys(("helm-controller-arg", "write-kubeconfig-name"), 37),
 }
-_INSTEAD = {
+INSTEAD = {
     "a host's node_address": "advertise-address flannel-iface node-ip",
     "a pool's labels": "node-label",
     "a pool's taints": "node-taint",
@@ -68,7 +68,7 @@ _INSTEAD = {
         disable-scheduler docker https-listen-port kine-tls lb-server-port node-name rootless secrets-encryption server
         supervisor-port token token-file vpn-auth vpn-auth-file with-node-id write-kubeconfig""",
 }
-OWNED = {key: instead for instead, keys in _INSTEAD.items() for key in keys.split()}
+OWNED = {key: instead for instead, keys in INSTEAD.items() for key in keys.split()}
 _OWNED_ARGUMENTS = {
     "etcd-arg": ("name", "data-dir", "wal-dir", "listen-client-urls", "listen-peer-urls", "force-new-cluster"),
     "kube-apiserver-arg": ("authentication-config", "encryption-provider-config", "etcd-servers", "secure-port"),

@@ -15,7 +15,7 @@ _Layer = tuple[KeyPath, Kubernetes | PoolKubernetes, bool]
 
 def kubernetes_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     for name, registry in spec.kubernetes.registries.items():
-        path = ("kubernetes", "registries", name)
+        path: KeyPath = ("kubernetes", "registries", name)
         if not any(value for _, value in registry) and not doubts.about(*path, "*"):
             yield Fault(path, "This sets nothing.", "Add mirrors: [https://mirror.example.com].")
     if doubts.about("kubernetes", "distribution"):

@@ -91,7 +91,7 @@ def _lasting(layout: Layout, node: Node) -> Settings:
 
 def _way_in(layout: Layout, node: Node, *, founds: bool) -> Settings:
     """The keys that matter to a node that enters, or that the host keeps right by itself."""
-    password, planes = layout.secrets["server-password"], layout.routed.control_planes
+    password, planes = layout.secrets["server-password"], layout.record.control_planes
     peers = sorted((not x.joined, name, x.node_addresses[0]) for name, x in planes.items() if name != node.name)
     settings: Settings
     if founds or not peers:
@@ -109,7 +109,8 @@ def _registries(layout: Layout) -> Settings:
     def secret(name: str, key: str) -> str:
         return layout.registry_secrets.get(f"{name} {key}", f"<secret {name} {key}>")
 
-    mirrors, configs = {}, {}
+    mirrors: Settings = {}
+    configs: Settings = {}
     for name, registry in sorted(layout.spec.kubernetes.registries.items()):
         if registry.mirrors:
             rewrites = {"rewrite": registry.rewrites} if registry.rewrites else {}

@@ -13,7 +13,7 @@ from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
 from kubewright.spec.k3s_config import listed
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node
+from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node, nodes_of
 from kubewright.spec.values import with_port
 from kubewright.tools.upstream import ETCD_TOOLS, Release
 
@@ -189,7 +189,9 @@ class K3s:
         ]
         # Without kube-proxy, DNS works only once something else serves the services.
         if (bundled := config.bundled(layout.spec)).coredns and bundled.kube_proxy:
-            parts.append(Part("dns", "give cluster DNS a second pod", Batch("spread_dns"), frozenset()))
+            # k3s has a second pod wait for a second node that takes it.
+            pods = min(2, sum(set(x.taints) <= {CONTROL_PLANE_TAINT} for x in nodes_of(layout.spec))) or 1
+            parts.append(Part("dns", "spread cluster DNS", Batch(sh("spread_dns", pods)), frozenset(), str(pods)))
         return parts
 
     def api_script(self, body: str) -> str:

@@ -24,7 +24,8 @@ section owner; cat $STATE/owner 2>/dev/null
 section joined; cat $STATE/joined 2>/dev/null
 section occupants
 for program in containerd dockerd kubelet k3s rke2 k0s microk8s; do command -v $program; done
-ls -d /etc/kubernetes/*.conf /var/lib/etcd/member /var/lib/containerd/*.bolt /var/lib/rancher/*/{server,agent} 2>/dev/null
+ls -d /etc/kubernetes/*.conf /var/lib/etcd/member /var/lib/containerd/*.bolt 2>/dev/null
+ls -d /var/lib/rancher/*/{server,agent/kubelet.kubeconfig} 2>/dev/null
 section components
 for sums in "$STATE"/applied/*; do
   [ ! -e "$sums" ] || echo "${sums##*/} $(component_state "${sums##*/}")"

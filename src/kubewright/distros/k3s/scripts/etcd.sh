@@ -40,7 +40,7 @@ wait_for_etcd() {
 # remove_member ID URL SUCCESSOR
 remove_member() {
   if [[ $(etcd_at "$(own_url)" endpoint status -w json) == *"\"leader\":$(printf %u "0x$1"),"* ]]; then
-    etcd_at "$2" --command-timeout 20s move-leader "$3"
+    etcd_at "$2" --command-timeout 20s move-leader "$3" || true  # It may have died since. An election does as well.
   fi
   # etcd refuses for a few seconds after its members have connected.
   wait_until 60 is_removed "$1" || fail "etcd does not let the member go." "See kubewright status, then run apply again."
