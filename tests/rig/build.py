@@ -6,30 +6,28 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kubewright.hosts.batch import digest
 from kubewright.providers.local import image, parts
 from kubewright.providers.local.podman import require_machine
-from tests.rig import mirror
+from tests.rig import cloud_hosts, mirror
+from tests.rig.recipe import FOLDER, PLAIN_IMAGE
 
 CHECKOUT = Path(__file__).parents[2]
 VERSION, OLDER_VERSION = parts.KUBERNETES["1.34"], parts.KUBERNETES["1.33"]
 
-_SOURCES = [Path(mirror.__file__), *sorted(Path(__file__).with_name("flannel").iterdir())]
-_RECIPE = digest("".join(path.read_text() for path in _SOURCES) + image.tag_suffix())[:8]
-FOLDER = parts.cache_folder() / f"tests-{_RECIPE}"
 INSTALLS = parts.cache_folder() / "tests-installs"
-PLAIN_IMAGE = f"localhost/kubewright-tests/plain:{_RECIPE}"
 
 
 def report(text, fraction=None):
     print(f"rig: {text}", file=sys.__stderr__)
 
 
-def everything(*, installs, older_release):
+def everything(*, installs, older_release, cloud_image):
     require_machine()
     asyncio.run(_images_and_mirror())
     if older_release and not (FOLDER / OLDER_VERSION).exists():
         asyncio.run(_older_release())
+    if cloud_image and subprocess.run(["podman", "image", "exists", cloud_hosts.IMAGE]).returncode:
+        asyncio.run(_cloud_image())
     if installs:
         _install_as_users_do()
 
@@ -52,6 +50,12 @@ async def _older_release():
     async with image.workshop(report) as work:
         await mirror.add_release(FOLDER, work, await parts.fetch(OLDER_VERSION, work, report), OLDER_VERSION)
     (FOLDER / OLDER_VERSION).touch()
+
+
+async def _cloud_image():
+    async with image.workshop(report) as work:
+        report("building hosts with cloud-init")
+        await cloud_hosts.build(work)
 
 
 def _install_as_users_do():

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from kubewright.spec.writing import to_yaml
-from tests.rig import build
+from tests.rig.recipe import FOLDER
 
 BUSYBOX = "localhost/kubewright/busybox:1"
 
@@ -84,7 +84,7 @@ class Project:
 
     def kubectl(self, *arguments, **options):
         flags = (f"--kubeconfig={self.folder}/kubeconfig", f"--cache-dir={self.folder}/cache", "--request-timeout=20s")
-        return run(build.FOLDER / "bin/kubectl", *flags, *arguments, **options)
+        return run(FOLDER / "bin/kubectl", *flags, *arguments, **options)
 
     def get(self, *arguments):
         return json.loads(self.kubectl("get", *arguments, "-o", "json"))

@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from tests.rig import build, cgroups
+from tests.rig import build, cgroups, cloud_hosts
 from tests.rig import site as surroundings
 from tests.rig.commands import Project, podman_objects
 
@@ -40,6 +40,12 @@ def installed():
 def older_release():
     """The mirror has it only when a test asks for it."""
     return build.OLDER_VERSION
+
+
+@pytest.fixture(scope="session")
+def cloud_image():
+    """It is built only when a test asks for it."""
+    return cloud_hosts.IMAGE
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from kubewright.providers.local.podman import host_flags
-from tests.rig import build, mirror, site
+from tests.rig import mirror, recipe, site
 from tests.rig.commands import eventually, run
 
 NETWORK = "kubewright-tests"
@@ -69,7 +69,7 @@ def running(folder, hosts):
             *("podman", "run", "--detach", f"--name=plain-{name}", "--hostname=debian", *host_flags()),
             *(f"--network={NETWORK}", f"--ip={address}", *(f"--env={key}={value}" for key, value in settings.items())),
             *(f"--volume=/var/lib/{path}" for path in ("containerd", "kubelet", "etcd")),
-            build.PLAIN_IMAGE,
+            recipe.PLAIN_IMAGE,
         )
         eventually(lambda: on(name, "systemctl is-system-running --wait"))
 

@@ -7,8 +7,8 @@ import socket
 import subprocess
 import sys
 
-from tests.rig.build import FOLDER
 from tests.rig.commands import eventually, run
+from tests.rig.recipe import FOLDER
 
 LOOPBACK = "192.0.2.1"
 NEIGHBOUR = "198.51.100.2"

@@ -4,6 +4,7 @@ import getpass
 import json
 import sys
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from rich.console import Console
@@ -41,8 +42,12 @@ def show_raw(content: str) -> None:
     sys.stdout.write(content if content.endswith("\n") else f"{content}\n")
 
 
+def _plain(value: datetime | Decimal) -> str | float:
+    return round(float(value), 2) if isinstance(value, Decimal) else value.isoformat()
+
+
 def show_json(data: Any) -> None:
-    show_raw(json.dumps(data, indent=2, default=datetime.isoformat))
+    show_raw(json.dumps(data, indent=2, default=_plain))
 
 
 def counted(count: int, noun: str) -> str:

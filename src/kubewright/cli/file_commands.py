@@ -23,6 +23,7 @@ from kubewright.spec.writing import to_yaml
 class Target(StrEnum):
     local = "local"
     static = "static"
+    hetzner = "hetzner"
 
 
 def init(

@@ -20,6 +20,7 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
         warn(" ".join(str(problem).split("\n")))
     if not plan.steps:
         write((f"{plan.cluster}: ", "bold"), "no steps", " for the nodes that can be served." if plan.problems else ".")
+        _show_price(plan, write)
         return
     version = f" (Kubernetes {plan.kubernetes})" if plan.kubernetes else ""
     write((f"Plan for {plan.cluster}{version}", "bold"))
@@ -31,23 +32,36 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
             write((f"  new host key {plan.new_host_keys[node]}", "dim"))
         for step in (step for step in plan.steps if step.node == node):
             sign = ("  - ", "red") if step.destroys else ("  + ", "green")
-            write(sign, f"{step.title:{width}}", (f"  {step.reason}", "dim"))
+            write(
+                sign,
+                f"{step.title:{width}}",
+                (f"  {step.cost:+.2f}" if step.cost else "", "cyan"),
+                (f"  {step.reason}", "dim"),
+            )
             if step.destroys:
                 write((f"      destroys {step.destroys}", "red"))
     destructive = sum(bool(step.destroys) for step in plan.steps)
     write(f"\n{counted(len(plan.steps), 'step')}; {destructive or 'none'} destructive.")
+    _show_price(plan, write)
     for kind, why in plan.needs_allow.items():
         write((f"{why} That needs --allow {kind}.", "yellow"))
 
 
+def _show_price(plan: "Plan", write: Callable[..., None]) -> None:
+    if price := plan.price:
+        change = f" now, {price.after:.2f} after ({price.after - price.now:+.2f})" * (price.after != price.now)
+        write("Price a month, without VAT and traffic: ", (f"{price.currency} {price.now:.2f}{change}.", "bold"))
+
+
 def plan_json(plan: "Plan") -> dict[str, Any]:
-    keys = ("id", "node", "title", "reason", "destroys", "needs", "after")
+    keys = ("id", "node", "title", "reason", "destroys", "needs", "after", "cost")
     return {
         "cluster": plan.cluster,
         "kubernetes": plan.kubernetes,
         "steps": [{key: getattr(step, key) for key in keys} for step in plan.steps],
         "node_addresses": plan.node_addresses,
         "new_host_keys": plan.new_host_keys,
+        "price": dataclasses.asdict(plan.price) if plan.price else None,
         "warnings": plan.warnings,
         "needs_allow": plan.needs_allow,
         "problems": [error_json(problem) for problem in plan.problems],

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from kubewright.backups import timer
+from kubewright.cluster.addresses import with_addresses
 from kubewright.cluster.workspace import Workspace, provider_for
 from kubewright.distros.base import ApiView, EtcdMember
 from kubewright.errors import InputError, KubewrightError
@@ -16,12 +17,20 @@ from kubewright.hosts.batch import sh
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import Session, UnreachableError
 from kubewright.hosts.ssh import Target, real_host
-from kubewright.providers.base import Inventory, Provider
+from kubewright.providers.base import Inventory
 from kubewright.spec.model import ClusterSpec, Ssh
-from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.spec.nodes import nodes_of
 from kubewright.store.records import ClusterRecord
 
 _BOOT_SECONDS = 20
+# sudo drops the variable, but a process above it still has it.
+_CLIENT_ADDRESS = """section client
+process=$$
+for _ in 1 2 3 4 5 6; do
+  grep -zm1 ^SSH_CONNECTION= /proc/$process/environ 2>/dev/null | tr '=\\0' ' \\n' | cut -d' ' -f2 | grep . && break
+  process=$(sed -n 's/^PPid:\\s*//p' /proc/$process/status 2>/dev/null)
+done
+"""
 
 Answer = TypeVar("Answer")
 
@@ -52,16 +61,18 @@ def login_of(ssh: Ssh) -> tuple[object, ...]:
     return ssh.port, ssh.user, ssh.private_key
 
 
-def provider_in_use(spec: ClusterSpec | None, record: ClusterRecord | None) -> Provider:
-    """What was built counts before what the file says now."""
-    return provider_for(record.provider if record else provider_of(spec).type if spec else "static")
+def target_of(record: ClusterRecord, name: str, *, made_by_us: bool) -> Target:
+    node = record.nodes.get(name) or record.machines[name]
+    gateway = (
+        target_of(record, record.gateway_name, made_by_us=True) if node.is_behind_gateway and record.gateway else None
+    )
+    return Target(name, node.address, node.ssh, made_by_us, gateway)
 
 
 def targets_of(spec: ClusterSpec | None, record: ClusterRecord | None) -> dict[str, Target]:
     """Every host that the store or the file knows. The file has the newer way in to a host of the user's."""
-    made_by_us = provider_in_use(spec, record).makes_machines
-    recorded = record.nodes if record else {}
-    targets = {name: Target(name, node.address, node.ssh, made_by_us) for name, node in recorded.items()}
+    made_by_us = provider_for(spec, record).makes_machines
+    targets = {name: target_of(record, name, made_by_us=made_by_us) for name in record.machines} if record else {}
     for node in nodes_of(spec) if spec and not made_by_us else ():
         if node.address:
             targets[node.name] = Target(node.name, node.address, node.ssh)
@@ -91,17 +102,18 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
 
 async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_batches: bool) -> Observation:
     record, connections = workspace.record(), workspace.connections
-    provider = provider_in_use(spec, record)
+    provider = workspace.provider
     inventory = await provider.observe(workspace.store.cluster)
-    targets = targets_of(spec, record)
+    # A run that was killed may not have noted the addresses of the machines that it made.
+    targets = targets_of(spec, record and with_addresses(spec, record, inventory))
     if provider.makes_machines:
-        machines = {item.name: item for item in inventory.resources if item.kind == "machine"}
+        machines = {item.name: item for item in inventory.resources if item.kind in ("machine", "gateway")}
         for name in connections.host_keys.pinned.keys() - machines.keys():
             connections.host_keys.forget(name)  # The provider confirms that the machine with that key is gone.
         ours = {name for name, item in machines.items() if item.running and record and item.cluster_id == record.id}
         targets = {name: target for name, target in targets.items() if name in ours}
     distribution = workspace.distribution
-    script = distribution.facts_script() + store_copy.FACTS + timer.FACTS
+    script = distribution.facts_script() + store_copy.FACTS + timer.FACTS + _CLIENT_ADDRESS
     if spec and spec.api.floating_address and record is None:
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
@@ -130,6 +142,15 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
         logins={name: connections.used[name].ssh for name in seen},
         new_host_keys=dict(connections.host_keys.met),
     )
+
+
+async def lease_control_planes(workspace: Workspace, inventory: Inventory) -> None:
+    """For a run that has no need to look at the hosts. One that cannot be reached is no obstacle."""
+    if (record := workspace.record()) and workspace.tenure:
+        record = with_addresses(None, record, inventory)
+        running = (name for name in record.control_planes if (x := inventory.find("machine", name)) and x.running)
+        opening = {name: workspace.connections.open(target_of(record, name, made_by_us=True)) for name in running}
+        await workspace.tenure.take((await each_of(opening))[0])
 
 
 async def _earlier_logins(

@@ -20,7 +20,17 @@ def public(record: ClusterRecord) -> dict[str, Any]:
         "control-plane-addresses": [node.node_addresses[0] for node in record.control_planes.values()],
         "worker-addresses": [node.node_addresses[0] for node in record.nodes.values() if node.role == "worker"],
         "node-addresses": {name: node.node_addresses[0] for name, node in record.nodes.items()},
+    } | _of_cloud(record)
+
+
+def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
+    found = {
+        "public-addresses": {name: x.public_addresses[0] for name, x in record.nodes.items() if x.public_addresses},
+        "floating-addresses": {name: node.floating_ip for name, node in record.nodes.items() if node.floating_ip},
+        "balancer-addresses": record.balancers,
+        "nat-address": record.gateway and record.gateway.address,
     }
+    return {key: value for key, value in found.items() if value}
 
 
 def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:

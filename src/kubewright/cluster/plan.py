@@ -1,8 +1,10 @@
 """A plan, and how its run ended."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kubewright.cluster.pricing import Price
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.runner import Event
 from kubewright.engine.steps import Step
@@ -20,8 +22,19 @@ class Plan:
     needs_allow: dict[str, str] = field(default_factory=dict)  # What it does that needs an `--allow`, by kind.
     # Nodes that no step can mend, such as one that does not answer. The others are still served, and the run fails.
     problems: tuple[KubewrightError, ...] = ()
+    price: Price | None = None  # None where machines cost nothing that kubewright knows of.
     allowed: frozenset[str] = frozenset()
     basis: dict[str, str] = field(default_factory=dict, repr=False)  # Digests of what it was made from.
+
+
+def unallowed(steps: Iterable[Step[Workspace]], allow: Collection[str]) -> dict[str, str]:
+    lost: dict[str, list[str]] = {}
+    for step in steps:
+        if step.allow and step.allow not in allow:
+            lost.setdefault(step.allow, []).append(step.destroys or step.title)
+    return {
+        kind: f"It destroys {what[0]}{f', and {len(what) - 1} more' * (len(what) > 1)}." for kind, what in lost.items()
+    }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,18 +8,17 @@ from kubewright.cluster import recovery
 from kubewright.cluster.acting.basic import AdoptCopy
 from kubewright.cluster.catalogue import open_backup
 from kubewright.cluster.intent import Intent
-from kubewright.cluster.observation import Observation, observe, provider_in_use, targets_of
+from kubewright.cluster.observation import Observation, lease_control_planes, observe, targets_of
 from kubewright.cluster.plan import Plan
 from kubewright.cluster.planning.backup_steps import backup_step, verify_step
 from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.planning.removal import plan_removal
 from kubewright.cluster.saved_plans import basis_of
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
-from kubewright.cluster.workspace import Workspace, distribution_for, provider_for
+from kubewright.cluster.workspace import Workspace, distribution_for
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_of
 from kubewright.tools import upstream
 
 
@@ -33,7 +32,7 @@ def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
 
 async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
     supplies = await gather_supplies(workspace, spec, seen, file)
-    provider, intent = provider_for(provider_of(spec).type), replace(intent, allow=workspace.allow)
+    provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
     plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent)
     return _with_adoption(replace(plan, basis=basis_of(spec, seen.record)), workspace)
 
@@ -64,23 +63,24 @@ async def recover(spec: ClusterSpec, workspace: Workspace) -> Plan:
 
 
 async def backup(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
-    provider = provider_in_use(spec, workspace.store.existing_record())
+    workspace.store.existing_record()
     seen = await observe(workspace, spec, wait_for_batches=True)
-    step = backup_step(seen, provider, MANUAL, "it was asked for")
+    step = backup_step(seen, workspace.provider, MANUAL, "it was asked for")
     return _with_adoption(Plan(cluster=workspace.store.cluster, steps=(step,)), workspace)
 
 
 async def verification(spec: ClusterSpec | None, name: str | None, workspace: Workspace) -> Plan:
-    provider = provider_in_use(spec, workspace.store.existing_record())
+    workspace.store.existing_record()
     seen = await observe(workspace, spec, wait_for_batches=True)
-    step = verify_step(seen, provider, await open_backup(workspace, seen, name))
+    step = verify_step(seen, workspace.provider, await open_backup(workspace, seen, name))
     return Plan(cluster=workspace.store.cluster, steps=(step,))
 
 
 async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
-    name, provider = workspace.store.cluster, provider_in_use(spec, workspace.record())
+    name, provider = workspace.store.cluster, workspace.provider
     if provider.makes_machines:
-        seen = Observation(record=workspace.record(), inventory=await provider.observe(name))
+        seen = Observation(record=workspace.record(), inventory=await provider.observe_for_removal(name))
+        await lease_control_planes(workspace, seen.inventory)
     else:
         seen = await observe(workspace, spec, wait_for_batches=True)
     targets, protected = targets_of(spec, seen.record), bool(spec and spec.protect)
@@ -88,7 +88,7 @@ async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
 
 
 async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
-    provider, release = provider_for(provider_of(spec).type), wanted_release(spec, workspace)
+    provider, release = workspace.provider, wanted_release(spec, workspace)
     if provider.traits.built_in is None:
         release = await upstream.complete(release, ARCHITECTURES, spec.kubernetes.install.mirror, strict=False)
         workspace.store.save_prepared(release)

@@ -6,13 +6,17 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from kubewright.backups import archive, names
-from kubewright.cluster.observation import control_planes_of, each_of, provider_in_use, targets_of
+from kubewright.cluster.catalogue import open_backup
+from kubewright.cluster.observation import Observation, control_planes_of, each_of, targets_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.errors import InputError, KubewrightError, RefusedError, combined
 from kubewright.hosts import lease, store_copy
 from kubewright.hosts.session import Session
+from kubewright.hosts.ssh import Target
 from kubewright.masking import Masker
+from kubewright.providers.base import Inventory
 from kubewright.spec.model import ClusterSpec, StoreSettings
+from kubewright.spec.nodes import inherit, nodes_of, stem_of
 from kubewright.spec.secrets import SecretReader
 from kubewright.store import moving
 from kubewright.store.records import StoreCopy
@@ -26,6 +30,12 @@ async def _on_control_planes(
 ) -> tuple[dict[str, Answer], dict[str, KubewrightError]]:
     record = workspace.store.record()
     targets = [x for name, x in targets_of(spec, record).items() if name in control_planes_of(spec, record)]
+    return await _on_hosts(workspace, targets, ask)
+
+
+async def _on_hosts(
+    workspace: Workspace, targets: list[Target], ask: Callable[[Session], Coroutine[Any, Any, Answer]]
+) -> tuple[dict[str, Answer], dict[str, KubewrightError]]:
     for target in targets:
         await workspace.connections.unlock_keys(target)
     sessions, unseen = await each_of({target.name: workspace.connections.open(target) for target in targets})
@@ -38,12 +48,44 @@ async def _on_control_planes(
 async def _copies(
     workspace: Workspace, spec: ClusterSpec
 ) -> tuple[dict[str, StoreCopy | None], dict[str, KubewrightError]]:
-    provider = provider_in_use(spec, workspace.store.record())
+    provider = workspace.provider
     # The key that logs in to a machine of kubewright's own may have been lost with the store.
     inventory = await provider.observe(spec.name)
     if texts := await provider.read_files(inventory, store_copy.PATH):
         return {name: store_copy.parse(text, name) for name, text in texts.items()}, {}
+    if provider.makes_machines and workspace.store.record() is None:
+        return await _on_hosts(workspace, await _found_control_planes(workspace, spec, inventory), store_copy.read)
     return await _on_control_planes(workspace, spec, store_copy.read)
+
+
+async def _found_control_planes(workspace: Workspace, spec: ClusterSpec, inventory: Inventory) -> list[Target]:
+    """At a cloud, with no record. Unless the file names the key, only a backup has it."""
+    logins = {stem_of(node.name): node.ssh for node in nodes_of(spec) if node.is_control_plane}
+    found = [
+        item for item in inventory.resources if item.running and item.learnt and item.kind in ("machine", "gateway")
+    ]
+    if found and not all(ssh.private_key for ssh in logins.values()):
+        try:
+            workspace.use_secrets((await open_backup(workspace, Observation(), None)).copy.secrets)
+        except InputError as error:
+            what = "The SSH key that kubewright made was in the store, and no backup gives it back."
+            fix = (
+                "Put a key of yours on the control planes through the cloud's console, and name it as ssh.private_key."
+            )
+            raise KubewrightError(what, cause=error.what, fix=fix) from None
+    gateways = (Target(x.name, x.learnt["address"], inherit(spec.ssh), True) for x in found if x.kind == "gateway")
+    gateway = next(gateways, None)
+    return [
+        Target(
+            x.name,
+            x.learnt["address"],
+            logins[stem_of(x.name)],
+            True,
+            gateway if x.learnt["is_behind_gateway"] else None,
+        )
+        for x in found
+        if stem_of(x.name) in logins
+    ]
 
 
 async def borrow_newest_copy(workspace: Workspace, spec: ClusterSpec) -> None:

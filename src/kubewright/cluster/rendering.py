@@ -9,16 +9,17 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.allocation import families, pod_ranges
 from kubewright.cluster.planning.components import Machine
-from kubewright.cluster.planning.node_steps import NodeSteps
+from kubewright.cluster.planning.provisioning import on_nodes
 from kubewright.cluster.planning.scene import Scene
 from kubewright.cluster.workspace import distribution_for, provider_for
 from kubewright.distros.base import Layout
 from kubewright.errors import RefusedError
 from kubewright.hosts import addresses
+from kubewright.hosts.cloud_init import user_data
 from kubewright.hosts.session import program
 from kubewright.providers.base import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, plugin_of, provider_of
+from kubewright.spec.nodes import Node, has_public_address, nodes_of, plugin_of, provider_of
 from kubewright.spec.values import is_ip
 from kubewright.store.records import ClusterRecord, NodeRecord
 from kubewright.tools import upstream
@@ -29,7 +30,7 @@ _UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>
 
 def rendered(spec: ClusterSpec) -> dict[str, str]:
     """Each file's text, by its path under the cluster's folder."""
-    provider, distribution, nodes = provider_for(provider_of(spec).type), distribution_for(spec), nodes_of(spec)
+    provider, distribution, nodes = provider_for(spec), distribution_for(spec), nodes_of(spec)
     layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
     machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
     texts: dict[str, str] = {}
@@ -42,7 +43,13 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
         distribution=distribution,
         intent=Intent(),
     )
-    for step in NodeSteps(scene).steps():
+    for node in nodes if provider.revealing_steps else ():
+        keys, is_microos = ["<public key>"], "microos" in (node.server.image or "").lower()
+        first_boot = user_data(
+            hostname=node.name, user=node.ssh.user, port=node.ssh.port, public_keys=keys, is_immutable=is_microos
+        )
+        texts[f"cloud-init/{node.name}.yaml"] = first_boot
+    for step in on_nodes(scene):
         if isinstance(action := step.action, OnHost):
             host, script = action.target.name, action.batch.script
         elif isinstance(action, OnCluster):
@@ -80,11 +87,12 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
     checksums = {item.path: "<checksum>" for item in upstream.downloads(release, _UNKNOWN_MACHINE.architecture)}
     ranges, balancer = (
         pod_ranges(spec, [node.name for node in nodes_of(spec)], {}),
-        "<balancer address>" if provider.makes_machines else None,
+        "<balancer address>" if spec.api.balancer or provider_of(spec).type == "local" else None,
     )
     nodes = {}
     for node in nodes_of(spec):
         own = tuple(_address(spec, node, family) for family in families(spec))
+        is_private = not has_public_address(provider_of(spec), node.server, 4)
         nodes[node.name] = NodeRecord(
             pool=node.pool,
             role=node.role,
@@ -93,6 +101,9 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
             node_addresses=own,
             api_host=node.address if node.address and not node.ssh.bastion else own[0],
             pod_ranges=ranges[node.name],
+            public_addresses=(f"<public address of {node.name}>",) * bool(provider.revealing_steps and not is_private),
+            disks={key: f"<device of {key}>" for key in node.server.volumes or ()},
+            floating_ip=f"<floating address of {node.name}>" if node.server.floating_ip else None,
         )
     return ClusterRecord(
         id="0" * 16,

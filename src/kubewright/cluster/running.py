@@ -5,13 +5,13 @@ import contextlib
 import shutil
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from kubewright.cluster import logs
-from kubewright.cluster.observation import provider_in_use
+from kubewright.cluster.acting.learning import Rebindable
 from kubewright.cluster.plan import Outcome, Plan, RunFailedError
-from kubewright.cluster.workspace import Workspace
+from kubewright.cluster.workspace import Workspace, provider_for
 from kubewright.engine.interruption import in_background, run_gently
 from kubewright.engine.runner import Listener
 from kubewright.errors import RefusedError, combined
@@ -52,7 +52,7 @@ class Command:
         """Plans, lets `approve` see the plan, and runs those same steps."""
         with contextlib.ExitStack() as stack:
             lock = stack.enter_context(self.store.lock(name))
-            stack.enter_context(provider_in_use(self.spec, self.store.record()).exclusive(self.store.cluster, name))
+            stack.enter_context(provider_for(self.spec, self.store.record()).exclusive(self.store.cluster, name))
             stack.enter_context(logs.written_to(log := self.store.new_log(name), self.masker))
             runner, workspace = stack.enter_context(self.working(options.get("allow", ()), lock))
             shutil.rmtree(workspace.scratch, ignore_errors=True)
@@ -67,7 +67,8 @@ class Command:
             if workspace.has_newest_store and name != "destroy":
                 runner.run(workspace.mirror())
             assert workspace.tenure
-            endings = run_gently(runner, plan.steps, workspace, listener, workspace.tenure)
+            steps = [replace(step, action=Rebindable(step)) for step in plan.steps]
+            endings = run_gently(runner, steps, workspace, listener, workspace.tenure)
         seconds, warnings = time.monotonic() - start, tuple(workspace.warnings)
         outcome = Outcome(plan=plan, endings=tuple(endings), warnings=warnings, seconds=seconds, log=log)
         if outcome.errors:

@@ -50,7 +50,15 @@ def basis_of(spec: ClusterSpec, record: ClusterRecord | None) -> dict[str, str]:
 
 def _saved(plan: Plan) -> SavedPlan:
     # Without the reasons, which may quote a passing complaint of Kubernetes.
-    steps = {x.id: {"title": x.title, "destroys": x.destroys, "waits": sorted(x.needs + x.after)} for x in plan.steps}
+    steps = {
+        x.id: {
+            "title": x.title,
+            "destroys": x.destroys,
+            "cost": x.cost and str(x.cost),
+            "waits": sorted(x.needs + x.after),
+        }
+        for x in plan.steps
+    }
     hosts = _digest([plan.node_addresses, plan.new_host_keys, plan.kubernetes])
     return SavedPlan(basis=plan.basis | {"hosts": hosts}, allow=sorted(plan.allowed), steps=steps)
 

@@ -53,8 +53,8 @@ class Status:
 def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, distribution: Distribution) -> Status:
     record = seen.record
     assert record
-    provider, nodes = provider_for(record.provider), []
-    wanted = roster_of(spec, seen, Intent(), made_by_us=provider.makes_machines).staying if spec else []
+    provider, nodes = provider_for(spec, record), []
+    wanted = roster_of(spec, seen, Intent(), provider).staying if spec else []
     held = {name: distribution.read_certificates(spec, facts.sections) for name, facts in seen.members.items()}
     for name, node in record.nodes.items():
         registered = seen.api.nodes.get(name, {}) if seen.api else {}
@@ -76,13 +76,18 @@ def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, di
     if names := ailing(seen.etcd or ()):
         problems.append(f"etcd is not whole. Not healthy: {', '.join(names)}.")
     balancers = [item for item in seen.inventory.resources if item.kind == "balancer" and item.running]
-    if record.balancer and not balancers:
+    front = (spec.balancers or {}).get(spec.api.balancer or "") if spec else None
+    if record.balancer and not balancers and not (front and front.existing):
         problems.append("The API balancer does not run. apply starts it.")
     problems += [
         f"On {x.name}, a certificate has expired." for x in nodes if (x.certificates_expire or seen.time) < seen.time
     ]
     newest = max((entry.taken for entry in catalogue.of_cluster(record.id)), default=None)
-    warnings = (*expiry_warnings(held, seen.time), *_backup_warnings(spec, seen, catalogue, newest))
+    warnings = (
+        *seen.inventory.warnings,
+        *expiry_warnings(held, seen.time),
+        *_backup_warnings(spec, seen, catalogue, newest),
+    )
     return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems), newest, warnings)
 
 

@@ -45,7 +45,7 @@ def wanted_release(spec: ClusterSpec, workspace: Workspace) -> Release:
     record, prepared = workspace.record(), workspace.store.prepared()
     wanted = upstream.wanted_release(spec.kubernetes, record.release if record else prepared)
     checksums = (prepared.checksums if prepared else {}) | wanted.checksums
-    built_in = provider_for(provider_of(spec).type).built_in_release(wanted.kubernetes)
+    built_in = provider_for(spec).built_in_release(wanted.kubernetes)
     return built_in or wanted.model_copy(update={"checksums": checksums})
 
 
@@ -87,7 +87,7 @@ def _registry_secrets(workspace: Workspace, spec: ClusterSpec) -> dict[str, str]
 
 
 async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str) -> Supplies:
-    record, provider = seen.record, provider_for(provider_of(spec).type)
+    record, provider = seen.record, provider_for(spec)
     stored = workspace.secrets() if record else {}
     secrets, distribution = dict(stored), distribution_for(spec)
     if distribution.placeholder_secrets().keys() - secrets.keys():  # Also for a record of another that built nothing.
@@ -100,6 +100,10 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
     for node in nodes_of(spec) if provider.makes_machines else ():
         offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
         public_keys[node.pool] = offer.public_key
+    if provider_of(spec).nat or (record and record.gateway):  # It is in no pool.
+        public_keys[""] = (
+            await workspace.connections.unlock_keys(Target("", "", spec.ssh, made_by_us=True))
+        ).public_key
     wanted, failure = wanted_release(spec, workspace), None
     mirror = spec.kubernetes.install.mirror
     if not version_numbers(wanted.kubernetes):  # Only the channel can tell which versions lie on the way.
@@ -114,9 +118,9 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         releases = [provider.built_in_release(x) or base.model_copy(update={"kubernetes": x}) for x in versions]
         # On the last only: the record follows the new channel once the cluster has got there.
         releases[-1] = releases[-1].model_copy(update={"channel": wanted.channel})
-    architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES
+    architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES | seen.inventory.architectures
     try:
-        for index, release in enumerate(releases if provider.traits.built_in is None and seen.facts else ()):
+        for index, release in enumerate(releases if provider.traits.built_in is None and architectures else ()):
             releases[index] = await upstream.complete(release, architectures, mirror)
     except KubewrightError as error:
         failure = error

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,21 @@ from kubewright.cluster.tenure import Tenure
 from kubewright.distros.base import Distribution
 from kubewright.distros.k3s.distribution import K3s
 from kubewright.distros.kubeadm.distribution import Kubeadm
+from kubewright.engine.steps import Action
 from kubewright.errors import KubewrightError
 from kubewright.hosts.keys import AskPassphrase, Keyring
 from kubewright.hosts.pins import HostKeys
 from kubewright.hosts.ssh import Connections
 from kubewright.masking import Masker
 from kubewright.providers.base import Provider
+from kubewright.providers.hetzner.provider import HetznerProvider
 from kubewright.providers.local.podman import cgroup_version
 from kubewright.providers.local.provider import LocalProvider
 from kubewright.providers.static import StaticProvider
+from kubewright.spec import cloud_keys
 from kubewright.spec.allowances import checked_allowances
-from kubewright.spec.cloud_keys import ProviderType
 from kubewright.spec.model import Backups, ClusterSpec
+from kubewright.spec.nodes import provider_of
 from kubewright.spec.secrets import SecretReader
 from kubewright.store.lease import Lease
 from kubewright.store.records import ClusterRecord, Edition, StoreCopy
@@ -29,8 +33,16 @@ from kubewright.store.store import Store
 SSH_KEY = "ssh-private-key"
 
 
-def provider_for(kind: ProviderType) -> Provider:
-    return LocalProvider(cgroup_version()) if kind == "local" else StaticProvider()
+def provider_for(
+    spec: ClusterSpec | None, record: ClusterRecord | None = None, reader: SecretReader | None = None
+) -> Provider:
+    """What was built counts before what the file says now. Without `reader` it can only plan."""
+    settings = provider_of(spec) if spec else None
+    if record and (settings is None or settings.type != record.provider):
+        settings, spec = cloud_keys.Provider.model_validate(record.access | {"type": record.provider}), None
+    if settings and settings.type == "hetzner":
+        return HetznerProvider(settings, spec, reader or SecretReader(Path(), Masker()))
+    return LocalProvider(cgroup_version()) if settings and settings.type == "local" else StaticProvider()
 
 
 def distribution_for(spec: ClusterSpec | None, record: ClusterRecord | None = None) -> Distribution:
@@ -68,6 +80,7 @@ class Workspace:
     borrowed: Borrowed | None = None
     has_newest_store: bool = False
     spec: ClusterSpec | None = None
+    rebound: "dict[str, Action[Workspace]] | None" = None  # By step, once a cloud has told its addresses.
     warnings: list[str] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)  # What steps hand back to their command.
 
@@ -89,6 +102,10 @@ class Workspace:
     @property
     def distribution(self) -> Distribution:
         return distribution_for(self.spec, self.record())
+
+    @cached_property
+    def provider(self) -> Provider:
+        return provider_for(self.spec, self.record(), self.reader)
 
     @property
     def scratch(self) -> Path:

@@ -1,8 +1,9 @@
 """A step is a value: it can be shown, compared in a test, and run."""
 
 import graphlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Generic, Protocol, TypeVar
 
 Context = TypeVar("Context", contravariant=True)
@@ -26,6 +27,8 @@ class Step(Generic[Context]):
     action: Action[Context] = field(repr=False)
     node: str | None = None
     destroys: str | None = None
+    allow: str | None = None  # The allowance without which it does not run.
+    cost: Decimal | None = None  # What it adds to the monthly bill.
     needs: tuple[str, ...] = ()  # These must have succeeded.
     after: tuple[str, ...] = ()  # These must have ended, well or not.
 
@@ -40,6 +43,13 @@ def linked(steps: Iterable[Step[Context]]) -> tuple[Step[Context], ...]:
         )
         for step in steps
     )
+
+
+def renamed(steps: Iterable[Step[Context]], names: Mapping[str, str]) -> Iterator[Step[Context]]:
+    def new(ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(names.get(name, name) for name in ids)
+
+    return (replace(x, id=names.get(x.id, x.id), needs=new(x.needs), after=new(x.after)) for x in steps)
 
 
 def in_stages(stages: Iterable[Iterable[Step[Context]]]) -> tuple[Step[Context], ...]:

@@ -16,7 +16,7 @@ from kubewright.errors import InputError, KubewrightError, RefusedError
 from kubewright.hosts.keys import Identities, Keyring, Offer
 from kubewright.hosts.pins import HostKeys
 from kubewright.hosts.session import Session, UnreachableError
-from kubewright.spec.model import Bastion, Login, Ssh
+from kubewright.spec.model import Login, Ssh
 from kubewright.spec.values import with_port
 
 CONNECT_SECONDS = 10.0
@@ -28,6 +28,7 @@ class Target:
     address: str
     ssh: Ssh
     made_by_us: bool = False  # Then `~/.ssh` knows nothing of it, and is not asked.
+    gateway: "Target | None" = None  # A machine of kubewright's own to jump through.
 
 
 def real_host(target: Target) -> str:
@@ -69,8 +70,8 @@ class Connections:
 
     async def unlock_keys(self, target: Target) -> Offer:
         """Call this before anything is created or timed: it may ask for a passphrase."""
-        if target.ssh.bastion:
-            await self.unlock_keys(_bastion_of(target, target.ssh.bastion))
+        if bastion := _bastion_of(target):
+            await self.unlock_keys(bastion)
         config: Any = _resolve(target).config
         agent = config.get("IdentityAgent", Identities.agent)
         if target.ssh.private_key:
@@ -112,8 +113,8 @@ class Connections:
 
     async def switch(self, target: Target) -> Session:
         """Logs in afresh and becomes root, and only then lets go of the connection that there is."""
-        if target.ssh.bastion:  # It may use the host's key, and then has to take the new one too.
-            (await self._connect(_bastion_of(target, target.ssh.bastion))).connection.close()
+        if bastion := _bastion_of(target):  # It may use the host's key, and then has to take the new one too.
+            (await self._connect(bastion)).connection.close()
         session = await self._connect(target)
         await session.run("true", timeout=60)
         if old := self._sessions.get(target.name):
@@ -131,8 +132,8 @@ class Connections:
     async def _connect(self, target: Target) -> Session:
         offer, resolved = await self.unlock_keys(target), _resolve(target)
         options, login = _named_options(target), f"{resolved.username}@{with_port(resolved.host, resolved.port)}"
-        if target.ssh.bastion:
-            options["tunnel"] = (await self.open(_bastion_of(target, target.ssh.bastion))).connection
+        if bastion := _bastion_of(target):
+            options["tunnel"] = (await self.open(bastion)).connection
         client = _Client(target.name, self.host_keys)
         try:
             async with self._handshakes:
@@ -185,7 +186,9 @@ class Connections:
         return UnreachableError(f"Cannot reach {who}.", cause=str(error), fix="Check that it is on, and its address.")
 
 
-def _bastion_of(target: Target, bastion: Bastion) -> Target:
+def _bastion_of(target: Target) -> Target | None:
+    if target.gateway or (bastion := target.ssh.bastion) is None:
+        return target.gateway
     settings = {key: getattr(bastion, key) for key in bastion.model_fields_set & Login.model_fields.keys()}
     if bastion.private_key is None:
         settings = {"private_key": target.ssh.private_key, "passphrase": target.ssh.passphrase} | settings

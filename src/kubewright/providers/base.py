@@ -1,18 +1,32 @@
 """What the rest of kubewright needs from a source of machines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Protocol
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Protocol
 
 from kubewright.engine.steps import Action, Step
 from kubewright.hosts.traits import Traits
 from kubewright.spec.model import ClusterSpec
-from kubewright.store.records import ClusterRecord
+from kubewright.store.records import ClusterRecord, NodeRecord
 from kubewright.tools.upstream import Release
 
 CLUSTER_LABEL, ID_LABEL = "kubewright-cluster", "kubewright-cluster-id"
 POOL_LABEL, NODE_LABEL = "kubewright-pool", "kubewright-node"
+
+
+LEARN = "learn"  # The id of the step after which a cloud's new addresses are known.
+
+
+def unknown(what: str) -> str:
+    """Stands in a plan for what a cloud tells only later."""
+    return f"<{what}>"
+
+
+def is_unknown(text: str) -> bool:
+    return text.startswith("<")
 
 
 def machine_step(node: str) -> str:
@@ -35,6 +49,9 @@ class Resource:
     running: bool = True
     version: str = ""  # A digest of the settings that it runs with.
     node: str | None = None  # The one that it is part of.
+    cost: Decimal = Decimal(0)  # A month.
+    learnt: dict[str, Any] = field(default_factory=dict)  # Fields of its record that the cloud chose.
+    outdated: str = ""  # Why the file needs another machine in its place.
 
 
 @dataclass(frozen=True)
@@ -42,9 +59,17 @@ class Inventory:
     resources: tuple[Resource, ...] = ()
     taken_ranges: tuple[str, ...] = ()  # By anything but this cluster.
     prepared: frozenset[str] = frozenset()  # Kubernetes versions whose image is ready.
+    architectures: frozenset[str] = frozenset()  # Of the machines that the file asks for.
+    currency: str | None = None
+    warnings: tuple[str, ...] = ()
+    details: Any = field(default=None, repr=False, compare=False)  # The provider's own.
 
     def find(self, kind: str, name: str) -> Resource | None:
-        return next((item for item in self.resources if (item.kind, item.name) == (kind, name)), None)
+        return self._by_name.get((kind, name))
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Resource]:
+        return {(item.kind, item.name): item for item in self.resources}
 
 
 @dataclass(frozen=True)
@@ -54,6 +79,30 @@ class Placement:
     ranges: tuple[str, ...] = ()
     addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
     balancer: str | None = None
+    balancers: dict[str, str] = field(default_factory=dict)
+    nodes: dict[str, dict[str, Any]] = field(default_factory=dict)  # More fields of their records.
+    gateway: NodeRecord | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class WithoutCloud:
+    """For a provider whose addresses are known beforehand, and that keeps nothing beside its machines."""
+
+    revealing_steps: tuple[str, ...] = ()
+
+    async def observe(self, cluster: str) -> Inventory:
+        return Inventory()
+
+    async def observe_addresses(self, earlier: Inventory) -> Inventory:
+        return earlier
+
+    async def observe_for_removal(self, cluster: str) -> Inventory:
+        return await self.observe(cluster)
+
+    def plan_leftovers(
+        self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
+    ) -> Sequence[Step[object]]:
+        return ()
 
 
 class Provider(Protocol):
@@ -65,7 +114,15 @@ class Provider(Protocol):
     @property
     def traits(self) -> Traits: ...
 
+    @property
+    def revealing_steps(self) -> tuple[str, ...]:
+        """How the ids begin of those after which there are new addresses to read. Only a cloud has any."""
+
     async def observe(self, cluster: str) -> Inventory: ...
+
+    async def observe_addresses(self, earlier: Inventory) -> Inventory: ...
+
+    async def observe_for_removal(self, cluster: str) -> Inventory: ...
 
     def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
         """Keeps two runs apart where there is no control plane yet to hold a lease."""
@@ -83,9 +140,14 @@ class Provider(Protocol):
     def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]: ...
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], unrouted: Collection[str]
     ) -> Sequence[Step[object]]:
-        """Steps that have the machines of `public_keys` run, and the balancer lead to the record's control planes."""
+        """Steps that have the machines of `public_keys` run, and the balancer lead to all but `unrouted`."""
+
+    def plan_leftovers(
+        self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
+    ) -> Sequence[Step[object]]:
+        """Steps for the end of a run, which remove what only `before` needed."""
 
     def retarget(self, record: ClusterRecord) -> Action[object] | None:
         """Points a running balancer at the record's control planes."""
@@ -96,4 +158,4 @@ class Provider(Protocol):
     def deliver(self, node: str, release: Release) -> Action[object] | None:
         """Brings a release to a machine that cannot download it."""
 
-    def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]: ...
+    def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]: ...

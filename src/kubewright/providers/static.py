@@ -1,22 +1,19 @@
 """Machines that the user owns. There is nothing to make or delete."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from kubewright.engine.steps import Step
 from kubewright.hosts.traits import Traits
-from kubewright.providers.base import Inventory, Placement
+from kubewright.providers.base import Inventory, Placement, WithoutCloud
 from kubewright.spec.model import ClusterSpec
 from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import Release
 
 
-class StaticProvider:
+class StaticProvider(WithoutCloud):
     makes_machines = False
     traits = Traits()
-
-    async def observe(self, cluster: str) -> Inventory:
-        return Inventory()
 
     def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
         return nullcontext()
@@ -36,7 +33,7 @@ class StaticProvider:
         return ()
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], unrouted: Collection[str]
     ) -> Sequence[Step[object]]:
         return ()
 
@@ -49,5 +46,5 @@ class StaticProvider:
     def deliver(self, node: str, release: Release) -> None:
         return None
 
-    def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
+    def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
         return ()

@@ -5,7 +5,16 @@ from collections.abc import Collection
 from kubewright.errors import InputError
 from kubewright.spec.problems import quoted, suggest
 
-ALLOWANCES = ("host-key", "forget-host", "lost-store", "remove-pool", "disruption", "restore")
+ALLOWANCES = (
+    "host-key",
+    "forget-host",
+    "lost-store",
+    "remove-pool",
+    "disruption",
+    "restore",
+    "delete-data",
+    "keep-volumes",
+)
 
 
 def checked_allowances(allow: Collection[str]) -> frozenset[str]:

@@ -1,8 +1,15 @@
 """What all parts of the file are made of."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
 from kubewright.spec import values
 from kubewright.spec.values import invalid
@@ -42,14 +49,12 @@ class Secret(Section):
         return self
 
 
-def _off_if_false(value: Any) -> Any:
-    return False if value in ("false", "False", "FALSE") else value
+def or_false(kind: type[Section]) -> BeforeValidator:
+    """For what `false` leaves out. As a plain union, each error would be reported once for each of its types."""
 
+    def validate(value: Any, info: ValidationInfo) -> Any:
+        if value is None or value in (False, "false", "False", "FALSE"):
+            return None if value is None else False
+        return kind.model_validate({} if value in (True, "true", "True", "TRUE") else value, context=info.context)
 
-def or_false(kind: type[Section]) -> Any:
-    """For what can be left out. One type only, so that its errors are not reported once for each of a union's."""
-
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        return False if _off_if_false(value) is False else handler(value)
-
-    return WrapValidator(validate, json_schema_input_type=kind | Literal[False] | None)
+    return BeforeValidator(validate, json_schema_input_type=kind | bool | None)

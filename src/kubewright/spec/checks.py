@@ -95,7 +95,9 @@ def _pace_can_be_kept(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 
 
 def _size_is_in_doubt(pool: str, doubts: Doubts) -> bool:
-    return any(doubts.about("pools", pool, *key) for key in (("count",), ("autoscale",), ("hosts", "*"), ("nodes", "*")))
+    return any(
+        doubts.about("pools", pool, *key) for key in (("count",), ("autoscale",), ("hosts", "*"), ("nodes", "*"))
+    )
 
 
 def _control_planes_have_majority(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:

@@ -22,13 +22,13 @@ def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
     if is_name(spec.name):
         yield Claim(("cluster", spec.name), f"The name {spec.name}", "another cluster", ("name",))
     # The API's address may be one of the cluster's own hosts; a floating address may not.
-    for key, address in spec.api:
+    for key, address in (("address", spec.api.address), ("floating_address", spec.api.floating_address)):
         if address and (key == "address" or address != spec.api.address):
             yield Claim(("api", address), address, f"the API of {cluster}", ("api", key))
     if floating := spec.api.floating_address:
         yield Claim((None, floating, None), floating, f"the API of {cluster}", ("api", "floating_address"))
     for name, provider in spec.providers.items():
-        for text in (provider.network and provider.network.range) or ():
+        for text in (provider.type == "local" and provider.network and provider.network.range) or ():
             yield Claim(("range", text), text, f"the network of {cluster}", ("providers", name, "network", "range"))
     for path, pool, host in hosts_of(spec):
         ssh, own = inherit(spec.ssh, pool.ssh, host.ssh), host.node_address or ()

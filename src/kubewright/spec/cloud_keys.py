@@ -1,25 +1,131 @@
-"""The file's keys for where machines come from."""
+"""The file's keys for where machines come from, and for what a cloud puts around them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kubewright.spec import values
-from kubewright.spec.base import Section
+from kubewright.spec import cloud_values, values
+from kubewright.spec.base import Secret, Section, or_false
 
-ProviderType = Literal["local", "static"]
+ProviderType = Literal["local", "static", "hetzner"]
+Protectable = Literal["machines", "volumes", "floating_ips", "balancers"]
 
 
 class ProviderNetwork(Section):
-    """The network that `local` makes for its machines."""
+    """The machines' private network. It is fixed at creation."""
 
-    unsupported = ("existing", "extra")
-    range: values.StackRanges | None = Field(None, description="Without it: a free /24 in 10.89.0.0/16.")
+    unsupported = ("extra",)
+    range: values.StackRanges | None = Field(
+        None, description="On `local`, a free /24 unless set. On `hetzner`, 10.0.0.0/16; with `existing`, a subnet."
+    )
+    existing: cloud_values.Id | None = Field(None, description="The id of a network of yours. It is never deleted.")
+
+
+class Nat(Section):
+    """A small server through which nodes with no public address reach out, and kubewright reaches them."""
+
+    machine: values.Name = Field("cx23", description="Its server type.")
+    location: values.Name | None = Field(None, description="That of the first control plane, unless set.")
 
 
 class Provider(Section):
     """Where machines come from."""
 
-    unsupported = ("token", "region", "project", "resource_group", "endpoint", "extra")
+    unsupported = ("project", "resource_group", "extra")
     type: ProviderType = Field(description="`local` makes containers under Podman; `static` takes your machines.")
-    network: ProviderNetwork | None = Field(None, description="`local` only.")
+    network: Annotated[ProviderNetwork | Literal[False] | None, or_false(ProviderNetwork)] = Field(
+        None, description="On `hetzner`, `false` has nodes talk between their public addresses."
+    )
+    token: Secret | None = Field(None, description="A read and write token of the project. `HCLOUD_TOKEN` unless set.")
+    endpoint: values.Url | None = Field(None, description="Another address for the API.")
+    region: values.Name | None = Field(None, description="The network zone. It follows from the locations.")
+    nat: Nat | None = Field(None, description="With it, nodes have no public address unless their pool asks for one.")
+    ssh_keys: cloud_values.Words | None = Field(
+        None, description="The project's keys that new servers also take: names, ids, or selectors like `team=ops`."
+    )
+    labels: values.Labels | None = Field(None, description="For all that kubewright makes in the project.")
+    protect: tuple[Protectable, ...] | None = Field(
+        None, description="What nobody can delete in the console or by the API. kubewright lifts it to delete them."
+    )
+
+
+class Volume(Section):
+    """A disk for each node of the pool. A node's successor takes it over."""
+
+    size: cloud_values.Gigabytes = Field(description="In GB. It can grow.")
+    mount: cloud_values.MountPoint = Field(description="Where the node mounts it.")
+    filesystem: Literal["ext4", "xfs"] = Field("ext4", description="For a volume that is still blank.")
+
+
+class FloatingIp(Section):
+    """An IPv4 address for each node of the pool. A node's successor takes it over."""
+
+    reverse_dns: cloud_values.DnsName | None = Field(None, description="The name that the address resolves to.")
+
+
+class Server(Section):
+    machine: values.Name | None = Field(None, description="The server type, like `cx23`. A change replaces the nodes.")
+    location: cloud_values.Names | None = Field(None, description="Like `fsn1`. A list spreads the nodes.")
+    image: cloud_values.Word | None = Field(
+        None, description="`debian-13` unless set. A system's name, a snapshot's id or description, or `microos`."
+    )
+    subnet: cloud_values.Range | None = Field(None, description="Within the provider's network.")
+    public_ipv4: bool | None = Field(None, description="True, unless the provider has `nat`.")
+    public_ipv6: bool | None = Field(None, description="True, unless the provider has `nat`.")
+    machine_backups: bool | None = Field(None, description="The cloud's daily backups of the whole disk.")
+    placement_group: cloud_values.GroupName | None = Field(
+        None, description="Nodes of one group are on different hardware. One for each role, unless named or `false`."
+    )
+    volumes: dict[values.Name, Volume] | None = Field(None, description="By a name of your choice.")
+    floating_ip: Annotated[FloatingIp | Literal[False] | None, or_false(FloatingIp)] = Field(
+        None, description="`true` is enough."
+    )
+
+
+class HealthCheck(Section):
+    """How a balancer tries each target's port."""
+
+    interval: cloud_values.Interval = Field(5, description="In seconds.")
+    timeout: cloud_values.Timeout = Field(3, description="In seconds.")
+    retries: cloud_values.Retries = Field(2, description="Failures until a target gets no more connections.")
+
+
+class BalancerPort(Section):
+    """A TCP port of a balancer."""
+
+    port: values.Port = Field(description="Where it listens.")
+    target_port: values.Port | None = Field(None, description="On the nodes. The same, unless set.")
+    pools: cloud_values.Names | None = Field(None, description="The workers, unless set.")
+    proxy_protocol: bool = Field(False, description="Tells the target the client's address.")
+
+
+class Balancer(Section):
+    """A load balancer of the provider's."""
+
+    unsupported = ("pool", "extra")
+    existing: cloud_values.Id | None = Field(None, description="For `api.balancer`: one that you keep up yourself.")
+    machine: values.Name = Field("lb11", description="Its type.")
+    location: values.Name | None = Field(None, description="That of the first control plane, unless set.")
+    algorithm: Literal["round_robin", "least_connections"] = Field("round_robin", description="How it picks a target.")
+    public: bool = Field(True, description="With `false`, only the private network reaches it.")
+    health_check: HealthCheck = Field(HealthCheck(), description="For all its ports.")
+    ports: dict[values.Name, BalancerPort] = Field({}, description="By a name of your choice.")
+
+
+class FirewallRule(Section):
+    """It replaces a built-in rule with the same direction, protocol and port."""
+
+    direction: Literal["in", "out"] = Field("in", description="`out` needs `egress: restricted`.")
+    protocol: Literal["tcp", "udp", "icmp", "esp", "gre"] = Field("tcp", description="Only the first two have ports.")
+    port: cloud_values.Ports | None = Field(None, description="One, or a range like `30000-32767`.")
+    ranges: values.Ranges = Field(("0.0.0.0/0", "::/0"), description="Where packets may come from, or go to.")
+
+
+class Firewall(Section):
+    """The cloud's firewall on the public addresses. It lets in SSH, the API and ICMP."""
+
+    unsupported = ("extra",)
+    existing: cloud_values.Id | None = Field(None, description="The id of a firewall whose rules you keep yourself.")
+    icmp: bool = Field(True, description="Whether the servers answer pings.")
+    egress: Literal["open", "restricted"] = Field("open", description="`restricted` leaves DNS, HTTP(S), NTP and ICMP.")
+    rules: dict[values.Name, FirewallRule] = Field({}, description="By a name of your choice.")

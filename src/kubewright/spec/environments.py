@@ -7,11 +7,14 @@ from kubewright.spec.sections import keys_at
 from kubewright.spec.tree import Tree
 
 _SIZES = {"count": "autoscale", "autoscale": "count"}
+_SECRETS = [
+    (key,) for key in ("private_key", "passphrase", "password", "token", "access_key", "secret_key", "sas_token")
+]
 
 
 def _is_replaced_whole(path: KeyPath) -> bool:
     # A secret is one reference: {env: X} over {file: y} must not become both.
-    return (len(path) == 3 and path[::2] == ("pools", "hosts")) or path[-1:] in (("private_key",), ("passphrase",))
+    return (len(path) == 3 and path[::2] == ("pools", "hosts")) or path[-1:] in _SECRETS
 
 
 def _entries(tree: Tree | None) -> dict[str, Tree]:

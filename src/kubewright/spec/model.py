@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from kubewright.spec import values
-from kubewright.spec.base import Secret, Section
-from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.base import Secret, Section, or_false
+from kubewright.spec.cloud_keys import Balancer, Firewall, Provider, Server
 from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
 from kubewright.spec.os_keys import Os
 from kubewright.spec.values import invalid
@@ -36,7 +36,7 @@ def _no_bastion(value: Any) -> Any:
 class Ssh(Login):
     """How to log in. Inherited key by key: cluster, then pool, then host. `~/.ssh/config` fills in what is unset."""
 
-    unsupported = ("allow",)
+    allow: values.Ranges | None = Field(None, description="At the top level: who the cloud's firewall lets in.")
     bastion: Annotated[
         Bastion | None, BeforeValidator(_no_bastion, json_schema_input_type=Bastion | Literal[False] | None)
     ] = Field(None, description="`false` drops an inherited one.")
@@ -45,13 +45,16 @@ class Ssh(Login):
 class Api(Section):
     """How you reach the API, on port 6443. Nodes do not depend on it: each has a proxy of its own."""
 
-    unsupported = ("balancer", "allow")
     address: values.ApiAddress | None = Field(
         None, description="Goes into the certificate and the kubeconfig. You point it at the control planes."
     )
     floating_address: values.Ip | None = Field(
         None, description="On `static`: a free address on the control planes' segment, held by a healthy one."
     )
+    balancer: values.Name | None = Field(
+        None, description="One of `balancers`, which then leads to the control planes."
+    )
+    allow: values.Ranges | None = Field(None, description="Who the cloud's firewall lets in. With `[]`, nobody.")
 
 
 class Host(Section):
@@ -66,14 +69,25 @@ class Host(Section):
     kubernetes: PoolKubernetes | None = Field(None, description="Over the pool's.")
 
 
-class Pool(Section):
+class NodeSettings(Server):
+    """A node of a cloud's pool that differs from the others. It is named `<cluster>-<pool>-<key>-<n>`."""
+
+    labels: values.Labels = Field({}, description="Over the pool's.")
+    annotations: values.Annotations = Field({}, description="Over the pool's.")
+    taints: values.Taints | None = Field(None, description="In place of the pool's.")
+    os: Os | None = Field(None, description="Over the pool's.")
+    kubernetes: PoolKubernetes | None = Field(None, description="Over the pool's.")
+
+
+class Pool(Server):
     """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
 
-    unsupported = ("machine", "location", "image", "disk", "spot", "autoscale", "extra")
+    unsupported = ("disk", "spot", "autoscale", "extra")
     role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
     provider: values.Name | None = Field(None, description="Needed when the file has several.")
-    count: values.Count | None = Field(None, description="On `local`: how many nodes. 1 unless set.")
+    count: values.Count | None = Field(None, description="How many machines to make. 1 unless set.")
     hosts: dict[values.HostName, Host] | None = Field(None, description="On `static`: the machines.")
+    nodes: dict[values.Name, NodeSettings] | None = Field(None, description="On a cloud, in place of `count`.")
     schedulable: bool | None = Field(None, description="Control planes take workloads. Without workers they always do.")
     labels: values.Labels = Field({}, description="`node-role.kubernetes.io/` labels work too.")
     annotations: values.Annotations = Field({}, description="Any text.")
@@ -122,7 +136,7 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("balancers", "firewall", "dns", "addons", "workloads")
+    unsupported = ("dns", "addons", "workloads")
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
     protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
@@ -133,5 +147,9 @@ class ClusterSpec(Section):
     os: Os | None = Field(None, description="The machines' operating system.")
     api: Api = Field(Api(), description="The API's address.")
     pools: dict[values.Name, Pool] = Field(description="The nodes, by a name of your choice.")
+    balancers: dict[values.Name, Balancer] | None = Field(None, description="The cloud's, by a name of your choice.")
+    firewall: Annotated[Firewall | Literal[False] | None, or_false(Firewall)] = Field(
+        None, description="The cloud's, or `false`."
+    )
     store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")
     backups: Backups | None = Field(None, description="Scheduled backups, and a bucket for all backups.")

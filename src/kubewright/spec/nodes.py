@@ -119,7 +119,9 @@ def _members(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[tuple[str, Ke
     if pool.hosts is not None:
         yield from ((key, ("pools", name, "hosts", key), host) for key, host in sorted(pool.hosts.items()))
     elif pool.nodes is not None:
-        yield from ((f"{spec.name}-{name}-{key}-1", ("pools", name, "nodes", key), x) for key, x in sorted(pool.nodes.items()))
+        yield from (
+            (f"{spec.name}-{name}-{key}-1", ("pools", name, "nodes", key), x) for key, x in sorted(pool.nodes.items())
+        )
     else:
         yield from ((f"{spec.name}-{name}-{number + 1}", ("pools", name), None) for number in range(size_of(pool)))
 
@@ -129,6 +131,7 @@ def nodes_of(spec: ClusterSpec) -> list[Node]:
     nodes, workers = [], role_count(spec, "worker")
     for pool_name, pool in sorted(spec.pools.items(), key=lambda item: (item[1].role, item[0])):
         reserved = (CONTROL_PLANE_TAINT,) * (not _takes_workloads(pool, workers))
+        by_role = [layer for role, layer in (spec.kubernetes.roles or {}).items() if role == pool.role]
         ssh, os, server = inherit(spec.ssh, pool.ssh), merged(Os, spec.os, pool.os), merged(Server, pool)
         for name, path, own in _members(spec, pool_name, pool):
             host, made = (own, None) if isinstance(own, Host) else (None, own)
@@ -141,8 +144,10 @@ def nodes_of(spec: ClusterSpec) -> list[Node]:
                 ssh=inherit(ssh, host.ssh) if host else ssh,
                 labels=pool.labels | (own.labels if own else {}),
                 annotations=pool.annotations | (own.annotations if own else {}),
-                taints=tuple(dict.fromkeys(reserved + (made.taints if made and made.taints is not None else pool.taints))),
-                kubernetes=(pool.kubernetes, *([own.kubernetes] if own and own.kubernetes else [])),
+                taints=tuple(
+                    dict.fromkeys(reserved + (made.taints if made and made.taints is not None else pool.taints))
+                ),
+                kubernetes=(*by_role, pool.kubernetes, *([own.kubernetes] if own and own.kubernetes else [])),
                 os=merged(Os, os, own.os) if own else os,
                 server=merged(Server, server, made) if made else server,
                 path=path,

@@ -32,6 +32,8 @@ class NodeRecord(BaseModel):
     public_addresses: tuple[str, ...] = ()  # Where a cloud gives it some beside its node addresses.
     disks: dict[str, str] = {}  # The device of each of its volumes.
     floating_ip: str | None = None
+    is_behind_gateway: bool = False
+    site: dict[str, str] = {}  # Where a cloud has it, or is to put it. Empty for one that is leaving.
     pod_ranges: tuple[str, ...] = ()
     joined: bool = False
     membership: str = ""  # The host's own note of its version and settings, for when it cannot be asked.
@@ -52,6 +54,9 @@ class ClusterRecord(Document):
     settings: dict[str, Any]  # Those that a later file may not change, as they were applied.
     machine_ranges: tuple[str, ...] = ()
     balancer: str | None = None
+    balancers: dict[str, str] = {}  # The address of each in the file.
+    gateway: NodeRecord | None = None  # The NAT router, through which SSH goes too.
+    access: dict[str, Any] = {}  # How to reach the provider, for when the file no longer has the cluster.
     api_address: str | None = None
     nodes: dict[str, NodeRecord]
     # Set once etcd has formed. From then on nothing may initialise a control plane.
@@ -59,6 +64,14 @@ class ClusterRecord(Document):
     protected: bool = False
     restoring: str | None = None  # The name or path of the backup, until a restore is past undoing.
     published: dict[str, str] = {}  # A digest of each cluster-wide part's settings, as last installed.
+
+    @property
+    def gateway_name(self) -> str:
+        return f"{self.name}-nat"
+
+    @property
+    def machines(self) -> dict[str, NodeRecord]:
+        return self.nodes | {self.gateway_name: self.gateway} if self.gateway else self.nodes
 
     @property
     def control_planes(self) -> dict[str, NodeRecord]:

@@ -51,6 +51,13 @@ def test_restore_over_a_working_cluster_needs_its_allowance_and_backs_it_up_firs
     assert (list(plan.needs_allow), plan.steps[0].id) == (["restore"], "backup")
 
 
+def test_reinstalled_hosts_count_as_lost():
+    world = built(static(3, 0))
+    for number in (1, 2):
+        world.delete(f"cp{number}")
+    assert not world.plan(from_survivor=True).needs_allow
+
+
 def test_restore_deletes_no_stopped_control_plane_unasked():
     world = broken()
     for number in (1, 2):

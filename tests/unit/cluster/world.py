@@ -34,6 +34,7 @@ from kubewright.tools import upstream
 
 CLUSTER_ID = "00c0ffee00c0ffee"
 SECRETS = K3s().placeholder_secrets() | Kubeadm().placeholder_secrets() | {"join-token": "abcdef.0123456789abcdef"}
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
 PART_OBJECTS = {
     "settings": {
         "configmap/kubeadm-config",
@@ -99,6 +100,7 @@ class World:
     objects: set = field(default_factory=set)
     members: dict = field(default_factory=dict)  # etcd's: the name by address.
     version: str = ""
+    cluster_id: str = CLUSTER_ID
     history: list = field(default_factory=list)  # The id of each step that ran.
 
     @property
@@ -128,7 +130,7 @@ class World:
             if node.address:
                 self.hosts.setdefault(node.name, blank_host(node.name, node.address))
         known = {node.name for node in nodes_of(self.spec) if node.address} | set(
-            self.record.nodes if self.record else ()
+            self.record.machines if self.record else ()
         )
         living, works = self.living(), self.has_quorum()
         readiness = {"readyz": "ok" if works else "[-]etcd failed"}
@@ -160,7 +162,7 @@ class World:
         exact = version if version.count(".") == 2 else f"{version}.3"
         exact += "+k3s1" * (release.distribution == "k3s" and "+" not in exact)
         release = release.model_copy(update={"kubernetes": exact})
-        checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
+        checksums = {item.path: "0" * 64 for name in ("amd64", "arm64") for item in upstream.downloads(release, name)}
         return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
 
     def plan(self, allow=(), **intent):
@@ -168,12 +170,12 @@ class World:
         wanted, current = spec.kubernetes.version, self.version or spec.kubernetes.version
         supplies = Supplies(
             file="kubewright.yaml",
-            cluster_id=CLUSTER_ID,
+            cluster_id=self.cluster_id,
             secrets=SECRETS,
             release=self.release(current),
             wanted=self.release(wanted),
             hops=tuple(map(self.release, versions_between(current, wanted))),
-            public_keys=dict.fromkeys(spec.pools if provider.makes_machines else (), "ssh-ed25519 AAAA"),
+            public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
         )
         return make_plan(
             spec, seen, supplies, provider, distribution_for(spec), Intent(allow=frozenset(allow), **intent)
@@ -244,11 +246,15 @@ class World:
 
     def on_host(self, kind, name, action):
         assert self.record and self.is_on(name) and name not in self.unreachable
-        script, node = action.batch.script, self.record.nodes[name]
+        script, node = action.batch.script, self.record.machines[name]
         applied = {
             key: (sums, "working") for key, sums in re.findall(r"component_state (\S+)\)\" = '(\w+) working'", script)
         }
         host = replace(self.hosts[name], owner=action.owner, components=self.hosts[name].components | applied)
+        if kind == "undo":
+            host = replace(
+                host, components={key: x for key, x in host.components.items() if f"applied/{key}" not in script}
+            )
         if kind == "erase":
             for_good = script.splitlines()[-1].startswith("clean_host")
             kept = {key: state for key, state in host.components.items() if key not in ("kubelet", "containerd", "k3s")}

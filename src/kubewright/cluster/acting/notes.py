@@ -18,7 +18,9 @@ class Note:
     def applied_to(self, record: ClusterRecord) -> ClusterRecord:
         changes = {name: self.nodes.get(name, {}) for name in record.nodes}
         nodes = {name: record.nodes[name].model_copy(update=x) for name, x in changes.items() if x is not None}
-        return record.model_copy(update={"nodes": nodes, "published": record.published | self.published} | self.cluster)
+        gateway = record.gateway and record.gateway.model_copy(update=self.nodes.get(record.gateway_name))
+        update = {"nodes": nodes, "gateway": gateway, "published": record.published | self.published}
+        return record.model_copy(update=update | self.cluster)
 
     async def run(self, workspace: Workspace, report: Report) -> None:
         if self != Note():

@@ -5,18 +5,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 
+from kubewright.cluster.addresses import with_addresses
 from kubewright.cluster.observation import Observation, login_of
 from kubewright.cluster.planning.guards import fixed_settings
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.supplies import Supplies
 from kubewright.errors import KubewrightError, combined
 from kubewright.hosts import addresses
-from kubewright.providers.base import Provider
+from kubewright.providers.base import Placement, Provider
 from kubewright.spec.checks import NODE_PREFIX
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, plugin_of, provider_of
 from kubewright.spec.values import is_ip
 from kubewright.store.records import ClusterRecord, NodeRecord
+
+_CHOSEN_BY_CLOUD = {"public_addresses", "is_behind_gateway"}
 
 
 def families(spec: ClusterSpec) -> list[int]:
@@ -24,11 +27,10 @@ def families(spec: ClusterSpec) -> list[int]:
 
 
 def allocate(
-    spec: ClusterSpec, roster: Roster, seen: Observation, supplies: Supplies, provider: Provider
+    spec: ClusterSpec, roster: Roster, seen: Observation, supplies: Supplies, provider: Provider, placement: Placement
 ) -> ClusterRecord:
     """The record as it will be once the plan's first step has saved it. Leaving nodes are still on it."""
     before, names = seen.record.nodes if seen.record else {}, [node.name for node in roster.staying]
-    placement = provider.place(spec, names, seen.record, seen.inventory)
     chosen = placement.addresses if provider.makes_machines else _host_addresses(spec, roster.staying, seen)
     ranges = pod_ranges(spec, names, {name: node.pod_ranges for name, node in before.items()})
     nodes = {}
@@ -37,7 +39,7 @@ def allocate(
         membership = facts.joined if facts else old.membership if old and name not in roster.gone else ""
         working = old.ssh if old and name not in roster.gone else node.ssh
         working = seen.logins.get(name, working)
-        nodes[name] = NodeRecord(
+        own = NodeRecord(
             pool=node.pool,
             role=node.role,
             address=node.address or min(chosen[name], key=lambda address: ":" in address),
@@ -50,7 +52,11 @@ def allocate(
             membership=membership,
             retiring=name in roster.retiring,
         )
-    return ClusterRecord(
+        kept = old.model_dump(include=_CHOSEN_BY_CLOUD) if old else {}
+        nodes[name] = own.model_copy(update=kept | placement.nodes.get(name, {}))
+    is_cloud = bool(provider.revealing_steps)
+    access = provider_of(spec).model_dump(mode="json", include={"token", "endpoint", "network"}, exclude_none=True)
+    record = ClusterRecord(
         id=supplies.cluster_id,
         name=spec.name,
         file=supplies.file,
@@ -60,6 +66,9 @@ def allocate(
         settings=fixed_settings(spec),
         machine_ranges=placement.ranges,
         balancer=placement.balancer,
+        balancers=placement.balancers,
+        gateway=placement.gateway,
+        access=access if is_cloud else {},
         api_address=spec.api.address or spec.api.floating_address or placement.balancer,
         nodes=nodes,
         established=bool(seen.record and seen.record.established),
@@ -67,6 +76,7 @@ def allocate(
         restoring=seen.record.restoring if seen.record else None,
         published=seen.record.published if seen.record else {},
     )
+    return with_addresses(spec, record, seen.inventory)
 
 
 def pod_ranges(

@@ -1,8 +1,10 @@
 """The steps that take a backup and prove one."""
 
+from dataclasses import replace
+
 from kubewright.backups.archive import Backup
 from kubewright.cluster.acting.backups import TakeBackup, VerifyBackup
-from kubewright.cluster.observation import Observation
+from kubewright.cluster.observation import Observation, target_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import KubewrightError
@@ -12,7 +14,7 @@ from kubewright.providers.base import Provider
 
 def _target(seen: Observation, name: str, provider: Provider) -> Target:
     assert seen.record
-    return Target(name, seen.record.nodes[name].address, seen.logins[name], provider.makes_machines)
+    return replace(target_of(seen.record, name, made_by_us=provider.makes_machines), ssh=seen.logins[name])
 
 
 def backup_step(seen: Observation, provider: Provider, label: str, reason: str) -> Step[Workspace]:

@@ -1,13 +1,14 @@
 """All that kubewright keeps on one node, in the order in which it is applied."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from ipaddress import ip_network
 
 from kubewright.backups import timer
 from kubewright.backups.archive import SEED_SECRET
 from kubewright.cluster.planning.allocation import families
 from kubewright.distros.base import Distribution, Layout
-from kubewright.hosts import api_address, routes, system
+from kubewright.hosts import api_address, routes, system, tuning
 from kubewright.hosts.batch import Component, digest
 from kubewright.hosts.facts import Facts, Link
 from kubewright.hosts.preflight import family_of
@@ -27,13 +28,26 @@ class Machine:
     is_immutable: bool = False
 
     @classmethod
-    def of(cls, facts: Facts | None, address: str) -> "Machine":
+    def of(cls, facts: Facts | None, address: str, architectures: Collection[str] = ()) -> "Machine":
+        """For one that does not run yet, a guess. A cloud's machine gets its steps anew once it does."""
         if facts is None:
-            return cls()
-        link: Link = next(link for link in facts.links if link.address == address)
+            return cls(architecture=min(architectures, default=""))
+        link = next((link for link in facts.links if link.address == address), Link(cls.interface, address, ""))
         return cls(
             family_of(facts.system) or "", facts.architecture, link.interface, link.mtu, "immutable" in facts.traits
         )
+
+
+def of_system(layout: Layout, node: Node, machine: Machine) -> list[Component]:
+    """The operating system's own. The way out comes first, and the user's commands see the volumes."""
+    own, volumes = layout.record.nodes[node.name], node.server.volumes or {}
+    route = [tuning.default_route(str(ip_network(layout.record.machine_ranges[0])[1]))] if own.is_behind_gateway else []
+    return [
+        *route,
+        *(tuning.volume(key, own.disks[key], x.mount, x.filesystem, x.size) for key, x in volumes.items()),
+        *([tuning.floating_ip(own.floating_ip)] if own.floating_ip else []),
+        *tuning.components(node.os, family=machine.family, is_immutable=machine.is_immutable, user=own.ssh.user),
+    ]
 
 
 def software(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.roster import Roster
@@ -13,6 +13,7 @@ from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts import preflight
 from kubewright.hosts.facts import Owner
 from kubewright.providers.base import Provider
+from kubewright.spec.cloud_keys import ProviderNetwork
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import plugin_of, provider_of
 from kubewright.spec.values import version_numbers
@@ -28,6 +29,7 @@ _FIXED = {
     "network.nodes": "etcd and the certificates know the nodes by those addresses.",
     "api.floating_address": "Users' kubeconfigs lead to it.",
     "the provider's type": "This release cannot move a cluster between providers.",
+    "the provider's network": "The machines have their addresses from it.",
     "the provider's network.range": "The machines have their addresses from it.",
 }
 
@@ -45,7 +47,11 @@ def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
         **{key: value for key, (value, _) in own.items()},
         "the provider's type": provider.type,
         "the provider's network.range": list((provider.network and provider.network.range) or ()),
-    }
+    } | ({"the provider's network": _network_of(provider.network)} if provider.type == "hetzner" else {})
+
+
+def _network_of(network: ProviderNetwork | Literal[False] | None) -> str:
+    return "its own" if network is None else "false" if not network else str(network.existing or "its own")
 
 
 def without_unbuilt_record(seen: Observation, provider: Provider) -> Observation:

@@ -15,6 +15,7 @@ from kubewright.distros.base import EtcdMember
 from kubewright.engine.steps import Action, Step, in_turn
 from kubewright.errors import RefusedError
 from kubewright.hosts.batch import Batch, apply_components, sh
+from kubewright.providers.base import LEARN
 from kubewright.spec.nodes import Node
 
 NOT_A_MEMBER = {"joined": False, "membership": "", "retiring": False}
@@ -44,6 +45,8 @@ class Departures:
     members: quorum.Members
 
     def member_of(self, name: str) -> EtcdMember | None:
+        if name in self.scene.unborn:  # It may get the address of one that has gone.
+            return None
         address = self.scene.record.nodes[name].node_addresses[0]
         return next((member for member in self.members if member.address == address), None)
 
@@ -57,11 +60,9 @@ class Departures:
     def rerouted_stages(self, nodes: list[Node], reason: str, tag: str) -> Iterator[Stage]:
         """For good, with the other nodes' proxies and routes kept right before and after."""
         routed, self.scene = self.scene, self.scene.unrouting(nodes)
-        yield _rerouting(routed, unrouted := self.scene, f"unroute{tag}", "a control plane is about to leave")
-        # Workers first: their proxies may know only control planes that are leaving too.
-        for role in ("worker", "control-plane"):
-            yield from self.stages([node for node in nodes if node.role == role], reason, for_good=True)
-        yield _rerouting(unrouted, self.scene, f"reroute{tag}", "nodes have left")
+        yield rerouting(routed, unrouted := self.scene, f"unroute{tag}", "a control plane is about to leave")
+        yield from self.stages(nodes, reason, for_good=True)
+        yield rerouting(unrouted, self.scene, f"reroute{tag}", "nodes have left")
 
     def leave_etcd(self, member: EtcdMember, node: str | None, reason: str) -> Step[Workspace]:
         self.members = quorum.without(self.members, member)
@@ -86,7 +87,8 @@ class Departures:
     def _steps(self, node: Node, reason: str, *, for_good: bool) -> Iterator[Step[Workspace]]:
         scene, name = self.scene, node.name
         facts, api = scene.seen.facts.get(name), scene.seen.api
-        registered = api.nodes.get(name) if api else None
+        registered, machine = api.nodes.get(name) if api else None, scene.seen.inventory.find("machine", name)
+        reason = (machine and machine.outdated) or reason
         # Pods on a node that is down never confirm that they have ended.
         if facts and facts.joined and not not_ready(registered):
             yield scene.drain(name, f"drain:{name}", reason)
@@ -118,10 +120,11 @@ def introducing(scene: Scene, leaving: list[Node]) -> Iterator[Step[Workspace]]:
         if facts.joined and (faults := components.faults(wanted, facts)):
             action = scene.on_host(node.name, apply_components([item for item in wanted if item.name in faults]))
             title, reason = f"reload {', '.join(faults)}", "other nodes come before it leaves"
-            yield Step(id=f"configure:{node.name}", node=node.name, title=title, reason=reason, action=action)
+            name = node.name
+            yield Step(id=f"configure:{name}", node=name, title=title, reason=reason, action=action, needs=(LEARN,))
 
 
-def _rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
+def rerouting(before: Scene, after: Scene, tag: str, reason: str) -> Stage:
     """Reloads proxies and routes that differ between the two. No pod or node restarts."""
     steps: list[Step[Workspace]] = []
     if (retarget := after.provider.retarget(after.layout.routed)) != before.provider.retarget(

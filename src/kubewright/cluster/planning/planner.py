@@ -1,29 +1,36 @@
 """From the file and what was observed to steps. A pure function: the safety rules live here and in `guards`."""
 
+import functools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from kubewright.cluster.acting.basic import ReachApi, SaveRecord
+from kubewright.cluster.acting.learning import Learnt
+from kubewright.cluster.addresses import with_addresses
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.plan import Plan
+from kubewright.cluster.plan import Plan, unallowed
 from kubewright.cluster.planning import certificate_steps, guards, restoring
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
+from kubewright.cluster.planning.provisioning import converging
 from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
 from kubewright.cluster.planning.roster import Roster, roster_of
 from kubewright.cluster.planning.scene import Scene, Stage
-from kubewright.cluster.planning.stages import changing, converging
+from kubewright.cluster.planning.stages import changing
+from kubewright.cluster.pricing import price_of
 from kubewright.cluster.quorum import majority
 from kubewright.cluster.supplies import Supplies
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
-from kubewright.providers.base import Provider
+from kubewright.hosts.addresses import within
+from kubewright.providers.base import Provider, is_unknown
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
+from kubewright.spec.values import is_ip
 from kubewright.store.records import ClusterRecord
 
 
@@ -34,20 +41,33 @@ def make_plan(
     provider: Provider,
     distribution: Distribution,
     intent: Intent,
+    learnt: Learnt | None = None,
 ) -> Plan:
+    """With `learnt` it gives the same steps again, with the addresses and machines that a cloud has since revealed."""
+    replan = functools.partial(make_plan, spec, seen, supplies, provider, distribution, intent)
     stored = seen.record
     seen = guards.without_unbuilt_record(seen, provider)
     if intent.restores and not provider.makes_machines:
         seen = restoring.without_blank_hosts(seen)
     _refuse(spec, guards.changed_settings(spec, seen.record))
-    roster = roster_of(spec, seen, intent, made_by_us=provider.makes_machines)
+    roster = roster_of(spec, seen, intent, provider)
     _refuse(spec, guards.refusals(spec, roster, seen, supplies, provider, distribution))
     _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
-    record = allocate(spec, roster, seen, supplies, provider)
+    placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
+    record = allocate(spec, roster, seen, supplies, provider, placement)
+    unborn = frozenset(name for name, node in record.nodes.items() if is_unknown(node.node_addresses[0]))
+    record, facts = (
+        (with_addresses(spec, record, learnt.inventory), seen.facts | dict(learnt.facts))
+        if learnt
+        else (record, seen.facts)
+    )
     # Failing to see a node is not its absence: it gets no step at all.
     remade = record.control_planes if intent.restores and provider.makes_machines else {}
     nodes = [node for node in roster.staying if node.name not in seen.unseen or node.name in remade]
-    machines = {x.name: Machine.of(seen.facts.get(x.name), record.nodes[x.name].node_addresses[0]) for x in nodes}
+    machines = {
+        x.name: Machine.of(facts.get(x.name), record.nodes[x.name].node_addresses[0], seen.inventory.architectures)
+        for x in nodes
+    }
     scene = Scene(
         layout=Layout(
             spec,
@@ -64,26 +84,41 @@ def make_plan(
         provider=provider,
         distribution=distribution,
         intent=intent,
+        unborn=unborn,
+        replan=lambda learnt: replan(learnt).steps,
     )
     stages, postponed = _stages(scene, roster, supplies)
     if record != stored or supplies.has_new_secrets:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
         stages.insert(0, (Step(id="record", title="record the cluster in the store", reason=reason, action=action),))
-    steps = in_stages(stages)
+    steps = tuple(_priced(step, scene) for step in in_stages(stages))
     if not record.established or (stored and stored.api_address != record.api_address):
         steps += (_reach(record, supplies, [step.id for step in steps]),)
     served = {step.node for step in steps}
-    problems = [_with_remedy(name, error) for name, error in seen.unseen.items() if name not in served]
+    problems = [
+        _with_remedy(name, error) if name in record.nodes else error
+        for name, error in seen.unseen.items()
+        if name not in served
+    ]
     stale = _stale(seen.unseen.keys() - served, steps)
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
         kubernetes=(record.release, *supplies.hops)[-1].kubernetes,
-        node_addresses={name: node.node_addresses for name, node in record.nodes.items()},
+        node_addresses={name: node.node_addresses for name, node in record.nodes.items() if name not in unborn},
         new_host_keys=seen.new_host_keys,
-        warnings=(*supplies.warnings, *_warnings(seen), *certificate_steps.warnings(scene), *stale),
-        needs_allow=_needs_allow(scene, roster),
+        price=price_of(seen.inventory, steps),
+        warnings=(
+            *supplies.warnings,
+            *seen.inventory.warnings,
+            *placement.warnings,
+            *_lockout(spec, seen),
+            *_warnings(seen),
+            *certificate_steps.warnings(scene),
+            *stale,
+        ),
+        needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow),
         problems=(*problems, *postponed),
         allowed=intent.allow,
     )
@@ -146,13 +181,34 @@ def _require_majority(scene: Scene, members: list[Node], stopped: list[str]) -> 
         )
 
 
-def _needs_allow(scene: Scene, roster: Roster) -> dict[str, str]:
+def _needs_allow(scene: Scene, roster: Roster, stored: ClusterRecord | None) -> dict[str, str]:
     needed = {}
     if pools := sorted({node.pool for node in roster.leaving} - scene.layout.spec.pools.keys()):
         needed["remove-pool"] = f"It removes the whole pool {', '.join(pools)}."
-    if scene.intent.restores:
-        needed |= restoring.needs_allow(scene, roster)
+    if stored and scene.intent.restores:
+        needed |= restoring.needs_allow(scene, roster, stored)
     return {kind: why for kind, why in needed.items() if kind not in scene.intent.allow}
+
+
+def _priced(step: Step[Workspace], scene: Scene) -> Step[Workspace]:
+    machine = scene.seen.inventory.find("machine", step.node or "") if step.id.startswith("erase:") else None
+    is_deleted = machine and machine.cost and step.action == scene.provider.delete(machine.name, scene.seen.inventory)
+    return replace(step, cost=-machine.cost) if machine and is_deleted else step
+
+
+def _lockout(spec: ClusterSpec, seen: Observation) -> Iterator[str]:
+    """The hosts tell where this run comes from."""
+    direct = (
+        {name for name, node in seen.record.machines.items() if not node.is_behind_gateway} if seen.record else set()
+    )
+    clients = sorted(
+        filter(is_ip, {seen.facts[name].sections.get("client", "") for name in direct & seen.facts.keys()})
+    )
+    for key, ranges, loss in (("ssh", spec.ssh.allow, "kubewright"), ("api", spec.api.allow, "kubectl")):
+        if ranges and (outside := [address for address in clients if not within(address, ranges)]):
+            yield f"You come from {outside[0]}, which {key}.allow does not let in. That shuts {loss} out from here."
+    if spec.ssh.allow and not seen.inventory.resources:
+        yield "ssh.allow has to let in the address that you come from, or the new machines cannot be set up."
 
 
 def _with_remedy(name: str, error: KubewrightError) -> KubewrightError:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from kubewright.cluster.acting.basic import OnHost
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.plan import Plan
+from kubewright.cluster.plan import Plan, unallowed
 from kubewright.cluster.planning.guards import foreign_resources
+from kubewright.cluster.pricing import price_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution
 from kubewright.engine.steps import Report, Step
@@ -37,7 +38,7 @@ def plan_removal(
 ) -> Plan:
     if refusals := list(_refusals(name, seen, allow, protected=protected)):
         raise combined(f"Nothing was removed from {name}.", refusals)
-    steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory))
+    steps: list[Step[Workspace]] = list(provider.plan_destroy(seen.inventory, allow))
     clean = distribution.erase(for_good=True)
     warnings = [f"{node} is left as it is: {error.what}" for node, error in seen.unseen.items()]
     for node, facts in () if provider.makes_machines else seen.facts.items():
@@ -68,7 +69,13 @@ def plan_removal(
                 needs=tuple(step.id for step in steps),
             )
         )
-    return Plan(cluster=name, steps=tuple(steps), warnings=tuple(warnings))
+    return Plan(
+        cluster=name,
+        steps=tuple(steps),
+        warnings=tuple(warnings),
+        needs_allow=unallowed(steps, allow),
+        price=price_of(seen.inventory, steps),
+    )
 
 
 def _refusals(name: str, seen: Observation, allow: Collection[str], *, protected: bool) -> Iterator[KubewrightError]:

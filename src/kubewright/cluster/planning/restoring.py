@@ -10,14 +10,15 @@ from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.backup_steps import backup_step
 from kubewright.cluster.planning.leaving_steps import NOT_A_MEMBER, erasure
+from kubewright.cluster.planning.provisioning import converging
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
-from kubewright.cluster.planning.stages import converging
 from kubewright.cluster.quorum import majority
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import RefusedError
 from kubewright.spec.values import version_numbers
+from kubewright.store.records import ClusterRecord
 
 _REASON = "the cluster is restored"
 
@@ -73,9 +74,9 @@ def _completion(steps: Stage) -> Step[Workspace]:
     )
 
 
-def needs_allow(scene: Scene, roster: Roster) -> dict[str, str]:
+def needs_allow(scene: Scene, roster: Roster, stored: ClusterRecord) -> dict[str, str]:
     seen, needed = scene.seen, {}
-    planes = {name for name, node in scene.record.control_planes.items() if node.joined}
+    planes = {name for name, node in stored.control_planes.items() if node.joined}
     unread = planes - seen.facts.keys() - roster.gone if scene.provider.makes_machines else set()
     if unread:
         needed["forget-host"] = f"It deletes {', '.join(sorted(unread))}, which may have etcd's latest data."

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
 from kubewright.errors import InputError, RefusedError
+from kubewright.providers.base import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of
+from kubewright.spec.nodes import Node, nodes_of, stem_of
 from kubewright.spec.problems import quoted, suggest
 from kubewright.store.records import NodeRecord
 
@@ -21,7 +22,8 @@ class Roster:
     gone: frozenset[str]  # The provider confirms that their machine no longer exists.
 
 
-def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, *, made_by_us: bool) -> Roster:
+def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, provider: Provider) -> Roster:
+    made_by_us = provider.makes_machines
     recorded = seen.record.nodes if seen.record else {}
     pool = {name for name, node in recorded.items() if node.pool == intent.replace and intent.replace not in recorded}
     if pool and not made_by_us:
@@ -36,12 +38,23 @@ def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, *, made_by_u
     gone = frozenset(name for name in recorded if made_by_us and not seen.inventory.find("machine", name))
     if made_by_us:
         retiring |= {intent.forget} if intent.forget else set()
+        retiring |= _due_for_successors(seen, intent, gone) if provider.revealing_steps else set()
         staying = list(_numbered(nodes_of(spec), recorded, retiring, gone))
     else:
         staying = [node for node in nodes_of(spec) if node.name != intent.forget]
     names = {node.name for node in staying}
     leaving = [from_record(name, node) for name, node in sorted(recorded.items()) if name not in names]
     return Roster(staying, leaving, frozenset(retiring), gone)
+
+
+def _due_for_successors(seen: Observation, intent: Intent, gone: frozenset[str]) -> set[str]:
+    """At a cloud a new machine has new addresses, so it takes a new name too."""
+    if not (seen.record and seen.record.established):
+        return set()
+    outdated = {item.name for item in seen.inventory.resources if item.outdated and item.name not in seen.unseen}
+    silent = seen.record.control_planes.keys() - seen.facts.keys() - gone if intent.restores else set()
+    lost = {name for name in gone if seen.record.nodes[name].joined}
+    return (silent | lost | (set() if intent.restores else outdated)) & seen.record.nodes.keys()
 
 
 def _check_names(intent: Intent, seen: Observation, recorded: dict[str, NodeRecord], *, made_by_us: bool) -> None:
@@ -61,10 +74,9 @@ def _numbered(
     wanted: list[Node], recorded: dict[str, NodeRecord], retiring: set[str], gone: frozenset[str]
 ) -> Iterator[Node]:
     """A pool that shrinks loses what is gone anyway, then its highest numbers. One that grows takes the lowest free."""
-    for (pool, role), group in itertools.groupby(wanted, key=lambda node: (node.pool, node.role)):
+    for (stem, pool, role), group in itertools.groupby(wanted, key=lambda x: (stem_of(x.name), x.pool, x.role)):
         template, *others = group
-        stem = template.name.rpartition("-")[0]
-        present = [name for name, node in recorded.items() if (node.pool, node.role) == (pool, role)]
+        present = [name for name, x in recorded.items() if (stem_of(name), x.pool, x.role) == (stem, pool, role)]
         kept = sorted(set(present) - retiring, key=lambda name: (name in gone, _number(name)))
         free = (name for number in itertools.count(1) if (name := f"{stem}-{number}") not in recorded)
         names = itertools.islice(itertools.chain(kept, free), len(others) + 1)

@@ -1,7 +1,7 @@
 """The pace at which a pool's machines are replaced: with `max_surge` extra, or `max_unavailable` missing."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from kubewright.spec.model import ClusterSpec
@@ -14,14 +14,27 @@ class Round:
     joining: list[Node]  # Once those have left.
 
 
-def rounds(spec: ClusterSpec, retiring: list[Node], joining: list[Node]) -> Iterator[Round]:
-    """Workers first. Those of `joining` that are in no round join before the first."""
+def rounds(spec: ClusterSpec, leaving: list[Node], retiring: Collection[str], joining: list[Node]) -> list[Round]:
+    """Those of `joining` that are in no round join before the first.
+
+    Workers go first, because their proxies may know only control planes that are leaving too.
+    """
+    workers, planes = (
+        [x for x in leaving if x.name not in retiring and x.is_control_plane == role] for role in (False, True)
+    )
+    swaps = _swaps(spec, [node for node in leaving if node.name in retiring], joining)
+    return [turn for turn in (Round(workers, []), *swaps, Round(planes, [])) if turn.leaving]
+
+
+def _swaps(spec: ClusterSpec, retiring: list[Node], joining: list[Node]) -> Iterator[Round]:
     ordered = sorted(retiring, key=lambda node: (node.is_control_plane, node.pool))
     for (name, role), group in itertools.groupby(ordered, key=lambda node: (node.pool, node.role)):
         old, pool = list(group), spec.pools.get(name)
         new = [node for node in joining if (node.pool, node.role) == (name, role)]
         surge = 1 if pool is None or pool.max_surge is None else pool.max_surge
         surge = min(surge, 1) if role == "control-plane" else surge
+        if any(node.server.volumes or node.server.floating_ip for node in new):
+            surge = 0  # The new one takes over what the old one has.
         size = surge or (pool.max_unavailable if pool else 1)
         # How many of the new ones there may be while so many old ones are left.
         room = [max(len(new) - left + surge, 0) for left in range(len(old) + 1)]

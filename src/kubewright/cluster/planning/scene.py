@@ -1,14 +1,15 @@
 """What all parts of the planner share, and how they reach hosts and the cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from kubewright.cluster.acting.basic import MarkNode, OnCluster, OnHost
 from kubewright.cluster.acting.departures import Drain
+from kubewright.cluster.acting.learning import Learnt
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.marks import Marks
-from kubewright.cluster.observation import Observation
+from kubewright.cluster.observation import Observation, target_of
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
@@ -33,6 +34,8 @@ class Scene:
     provider: Provider
     distribution: Distribution
     intent: Intent
+    unborn: frozenset[str] = frozenset()  # Machines whose addresses a cloud has yet to choose.
+    replan: Callable[[Learnt], Iterable[Step[Workspace]]] = lambda learnt: ()
 
     @property
     def record(self) -> ClusterRecord:
@@ -42,12 +45,14 @@ class Scene:
         return replace(self, layout=replace(self.layout, record=note.applied_to(self.record)))
 
     def unrouting(self, nodes: list[Node]) -> "Scene":
-        names = frozenset(node.name for node in nodes if node.is_control_plane)
+        """No proxy leads to these, nor to a control plane whose turn to join has not come."""
+        present = {node.name for node in self.nodes}
+        waiting = {name for name, node in self.record.control_planes.items() if not node.joined and name not in present}
+        names = frozenset(node.name for node in nodes if node.is_control_plane) | waiting
         return replace(self, layout=replace(self.layout, unrouted=names))
 
     def target(self, name: str) -> Target:
-        node = self.record.nodes[name]
-        return Target(name, node.address, node.ssh, self.provider.makes_machines)
+        return target_of(self.record, name, made_by_us=self.provider.makes_machines)
 
     def through(self, avoid: str | None = None) -> tuple[Target, ...]:
         """The control planes to ask, best first: members, those that stay, those whose API server is ready."""

@@ -15,21 +15,17 @@ from kubewright.cluster import quorum
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.planning import rolling_steps, rotation
 from kubewright.cluster.planning.backup_steps import backup_step
-from kubewright.cluster.planning.leaving_steps import Departures, introducing
-from kubewright.cluster.planning.node_steps import NodeSteps
+from kubewright.cluster.planning.leaving_steps import Departures, introducing, rerouting
+from kubewright.cluster.planning.provisioning import converging, gateway_login
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
+from kubewright.engine.steps import renamed
 from kubewright.errors import RefusedError
-from kubewright.spec.nodes import Node
+from kubewright.providers.base import LEARN
+from kubewright.spec.nodes import Node, inherit
 from kubewright.tools.upstream import Release
 
 _RISKY = ("leave-etcd:", "upgrade:")
-
-
-def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequence[str] = ()) -> Stage:
-    keys = {node.name: public_keys[node.pool] for node in scene.nodes if node.pool in public_keys}
-    keys |= dict.fromkeys(also_start, "")
-    return (*scene.provider.plan(scene.layout.routed, scene.seen.inventory, keys), *NodeSteps(scene).steps())
 
 
 def changing(
@@ -59,29 +55,44 @@ def _stages(
         return  # With a second member out, all else would be refused, and neither could ever be forgotten.
     if planes := [node for node in joining if node.is_control_plane]:
         quorum.require_whole(members, f"add {planes[0].name}")
-    rounds = list(rotation.rounds(scene.layout.spec, [node for node in late if node.name in roster.retiring], joining))
+    rounds = rotation.rounds(scene.layout.spec, late, roster.retiring, joining)
     later = [node for turn in rounds for node in turn.joining]
-    rounds.append(rotation.Round([node for node in late if node.name not in roster.retiring], []))
     # Proxies stop leading to a control plane before it goes, but not before its successor is there.
     scene = replace(scene, nodes=[node for node in scene.nodes if node not in later])
-    routed = scene if planes else scene.unrouting(rounds[0].leaving)
+    routed = scene.unrouting(rounds[0].leaving if rounds and not planes else [])
     first = (*converging(routed, public_keys), *(introducing(routed, late) if joining else ()))
     yield first
     departures, planned = Departures(routed, members), {step.id for step in first}
     departures.admit([node for node in joining if node not in later])
     for number, turn in enumerate(rounds):
-        reason = "the file no longer has it" if turn is rounds[-1] else "it is replaced"
+        reason = "it is replaced" if turn.leaving[0].name in roster.retiring else "the file no longer has it"
         yield from departures.rerouted_stages(turn.leaving, reason, f"-{number + 1}" * bool(number))
         if turn.joining:
-            departures.scene = replace(departures.scene, nodes=[*departures.scene.nodes, *turn.joining])
-            names = {None, *(node.name for node in turn.joining)}
-            stage = [x for x in converging(departures.scene, public_keys) if x.node in names and x.id not in planned]
-            planned |= {step.id for step in stage}
-            yield tuple(stage)
-            departures.admit(turn.joining)
+            yield from _next_round(departures, turn.joining, public_keys, planned, f"-{number + 2}")
     if not scene.intent.forget:
         yield from _rolling(departures.scene, departures.members, hops)
-    yield rolling_steps.changing_logins(departures.scene)
+    yield rolling_steps.changing_logins(scene := departures.scene)
+    yield gateway_login(scene)
+    moved = {node.name: {"ssh": node.ssh} for node in scene.nodes} | {
+        scene.record.gateway_name: {"ssh": inherit(scene.layout.spec.ssh)}
+    }
+    after = Note(nodes=dict(moved)).applied_to(scene.record)
+    yield tuple(scene.provider.plan_leftovers(routed.record, after, scene.seen.inventory, scene.intent.allow))
+
+
+def _next_round(
+    departures: Departures, nodes: list[Node], public_keys: Mapping[str, str], planned: set[str], tag: str
+) -> Iterator[Stage]:
+    before = departures.scene
+    scene = replace(before, nodes=[*before.nodes, *nodes]).unrouting([])
+    again = {LEARN, "part:settings", "firewall-peers"} if nodes[0].is_control_plane else {LEARN}
+    names = {None, *(node.name for node in nodes)}
+    stage = [x for x in converging(scene, public_keys) if x.node in names and (x.id in again or x.id not in planned)]
+    planned |= {step.id for step in stage}
+    yield tuple(renamed(stage, {name: f"{name}{tag}" for name in again}))
+    departures.scene = scene
+    departures.admit(nodes)
+    yield rerouting(before, replace(departures.scene, nodes=before.nodes), f"introduce{tag}", "a node has joined")
 
 
 def _may_go_unseen(scene: Scene, roster: Roster, node: Node) -> bool:
@@ -96,7 +107,7 @@ def _is_dead(departures: Departures, node: Node) -> bool:
 
 def _clearing(departures: Departures, roster: Roster, early: list[Node]) -> Iterator[Stage]:
     scene = departures.scene
-    known = {node.node_addresses[0] for node in scene.record.control_planes.values()}
+    known = {node.node_addresses[0] for name, node in scene.record.control_planes.items() if name not in scene.unborn}
     for member in departures.members:
         if member.address not in known:
             if member.healthy and not member.is_learner:

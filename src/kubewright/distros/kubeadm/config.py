@@ -78,7 +78,7 @@ def cluster(layout: Layout) -> Settings:
     record, network = layout.record, layout.spec.network
     names = [record.api_address, layout.spec.api.floating_address, record.balancer]
     names += layout.spec.kubernetes.tls_names or ()
-    names += [node.api_host for _, node in sorted(record.control_planes.items())]
+    names += [node.api_host for _, node in sorted(layout.routed.control_planes.items())]
     keys = {"name": "encryption", "hostPath": ENCRYPTION, "mountPath": ENCRYPTION, "readOnly": True}
     ours: Settings = {
         "clusterName": record.name,

@@ -49,6 +49,7 @@ clean_host() {
   local unit
   say "stopping pods"
   stop_pods
+  for unit in "$STATE"/undo/*; do [ ! -e "$unit" ] || bash "$unit"; done
   for unit in /etc/systemd/system/kubewright-*.{timer,service}; do
     [ ! -e "$unit" ] || systemctl -q disable --now "${unit##*/}"
   done

@@ -14,7 +14,7 @@ listen_on() {
   (($#)) || fail "sshd would be left with no port." "Put ssh.port back."
   [ -e $main ] || cp /usr/etc/ssh/sshd_config $main
   # Port lines add up, so every other one has to go. Ours come first, ahead of any Match block.
-  sed -i --follow-symlinks 's/^\s*port[ \t=]/#&/I' $main $(ls $main.d/*.conf 2>/dev/null)
+  sed -i --follow-symlinks 's/^\s*port[ \t=]/#&/I' $main $(ls $main.d/*.conf 2>/dev/null || true)
   for port in "$@"; do
     sed -i --follow-symlinks "1i Port $port" $main
     if has selinuxenabled && selinuxenabled && has semanage; then semanage port -a -t ssh_port_t -p tcp "$port" || true; fi

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from ipaddress import ip_network
 from pathlib import Path
@@ -13,7 +13,7 @@ from kubewright.hosts.api_address import API_PORT, haproxy_config
 from kubewright.hosts.batch import digest
 from kubewright.hosts.traits import Traits
 from kubewright.providers import base
-from kubewright.providers.base import Inventory, Placement, Resource, machine_step, owner_labels
+from kubewright.providers.base import Inventory, Placement, Resource, WithoutCloud, machine_step, owner_labels
 from kubewright.providers.local import actions, image, parts, placement, podman
 from kubewright.spec.model import ClusterSpec
 from kubewright.store import lock
@@ -24,7 +24,7 @@ from kubewright.tools.upstream import Release
 _LOCKS = Path("/run/kubewright-local")
 
 
-class LocalProvider:
+class LocalProvider(WithoutCloud):
     makes_machines = True
 
     def __init__(self, cgroup_version: int) -> None:
@@ -90,9 +90,10 @@ class LocalProvider:
         return [Step(id="image", title=title, reason=reason, action=image.BuildImage(release.kubernetes))]
 
     def plan(
-        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], unrouted: Collection[str]
     ) -> Sequence[Step[object]]:
-        containers = [*_balancer(record, inventory)]
+        routed = {name: node for name, node in record.nodes.items() if name not in unrouted}
+        containers = [*_balancer(record.model_copy(update={"nodes": routed}), inventory)]
         for name, public_key in public_keys.items():
             containers += _machine(record, inventory, name, public_key)
         if all(isinstance(step.action, actions.Retarget) and not step.action.start for step in containers):
@@ -111,7 +112,7 @@ class LocalProvider:
     def deliver(self, node: str, release: Release) -> actions.Deliver:
         return actions.Deliver(node, release.kubernetes)
 
-    def plan_destroy(self, inventory: Inventory) -> Sequence[Step[object]]:
+    def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
         reason = "the cluster is destroyed"
         names = {kind: [item.name for item in inventory.resources if item.kind == kind] for kind in _KINDS}
         steps: list[Step[object]] = []

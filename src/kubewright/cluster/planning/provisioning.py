@@ -1,0 +1,102 @@
+"""The steps that bring machines into being, and those that have to wait for their addresses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from kubewright.cluster.acting.learning import Learn
+from kubewright.cluster.acting.logins import ChangeLogin
+from kubewright.cluster.observation import login_of
+from kubewright.cluster.planning import components
+from kubewright.cluster.planning.node_steps import NodeSteps
+from kubewright.cluster.planning.scene import Scene, Stage
+from kubewright.cluster.workspace import Workspace
+from kubewright.engine.steps import Step
+from kubewright.hosts import tuning
+from kubewright.hosts.batch import apply_components
+from kubewright.providers.base import LEARN, machine_step
+from kubewright.spec.nodes import inherit, provider_of
+
+Steps = Iterator[Step[Workspace]]
+
+
+def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequence[str] = ()) -> Stage:
+    record = scene.record
+    keys = {node.name: public_keys[node.pool] for node in scene.nodes if node.pool in public_keys}
+    keys |= dict.fromkeys(also_start, "") | ({record.gateway_name: public_keys[""]} if record.gateway else {})
+    made: list[Step[Workspace]] = list(
+        scene.provider.plan(scene.record, scene.seen.inventory, keys, scene.layout.unrouted)
+    )
+    router = list(_router(scene))
+    # What is late reads the addresses itself, and the nodes need it.
+    late = tuple(step.id for step in (*router, *made) if LEARN in step.needs)
+    rest = [replace(step, needs=(*step.needs, LEARN, *late)) for step in on_nodes(scene)]
+    if not (revealing := [step for step in made if step.id.startswith(scene.provider.revealing_steps)]):
+        return (*made, *router, *rest)
+    is_vital = {step.id: step.node in {None, record.gateway_name, *scene.record.control_planes} for step in revealing}
+    names = tuple(node.name for node in scene.nodes if node.name not in scene.seen.facts)
+    learn = Step(
+        id=LEARN,
+        title="read the new addresses",
+        reason="the cloud chooses them",
+        action=Learn(scene.layout.spec, scene.provider, scene.seen.inventory, names, scene.replan),
+        needs=tuple(name for name in is_vital if is_vital[name]),
+        after=tuple(name for name in is_vital if not is_vital[name]),
+    )
+    attached = {step.node: [x.id for x in revealing if x.node == step.node] for step in revealing if step.node}
+    return (*made, learn, *router, *(replace(x, needs=(*x.needs, *attached.get(x.node or "", ()))) for x in rest))
+
+
+def on_nodes(scene: Scene) -> Steps:
+    """A node's own system is set up before anything is downloaded or installed."""
+    yield from _os_steps(scene)
+    yield from (replace(x, needs=(*x.needs, f"system:{x.node}")) for x in NodeSteps(scene).steps())
+
+
+def _router(scene: Scene) -> Steps:
+    record, name = scene.record, scene.record.gateway_name
+    if record.gateway and name not in scene.seen.unseen and provider_of(scene.layout.spec).nat:
+        wanted = [tuning.nat_router(record.machine_ranges[0])]
+        if components.faults(wanted, scene.seen.facts.get(name)):
+            action, reason = scene.on_host(name, apply_components(wanted), timeout=1800), "nodes reach out through it"
+            yield Step(
+                id=f"configure:{name}",
+                node=name,
+                title="set up NAT",
+                reason=reason,
+                action=action,
+                needs=(machine_step(name), LEARN),
+            )
+
+
+def _os_steps(scene: Scene) -> Steps:
+    for node in scene.nodes:
+        name, facts, last = node.name, scene.seen.facts.get(node.name), tuning.after_join(node.os)
+        first = components.of_system(scene.layout, node, scene.machines[name])
+        wanted = {item.name for item in (*first, *last)}
+        if unwanted := sorted(
+            x for x in (facts.components if facts else ()) if x.startswith(tuning.PREFIX) and x not in wanted
+        ):
+            action, title = scene.on_host(name, tuning.removal(unwanted)), f"undo {', '.join(unwanted)}"
+            yield Step(id=f"undo:{name}", node=name, title=title, reason="the file no longer has it", action=action)
+        if faults := components.faults(first, facts):
+            action = scene.on_host(
+                name, apply_components([item for item in first if item.name in faults]), timeout=1800
+            )
+            title, reason = f"set up {', '.join(x.removeprefix(tuning.PREFIX) for x in faults)}", "the file asks for it"
+            needs = (machine_step(name), f"undo:{name}")
+            yield Step(id=f"system:{name}", node=name, title=title, reason=reason, action=action, needs=needs)
+        if components.faults(last, facts):
+            action, title = scene.on_host(name, apply_components(last), timeout=1800), "run os.after_install"
+            joined = tuple(f"{kind}:{name}" for kind in ("machine", "system", "found", "join", "ready"))
+            yield Step(
+                id=f"finish:{name}", node=name, title=title, reason="it has not run there", action=action, needs=joined
+            )
+
+
+def gateway_login(scene: Scene) -> Stage:
+    """After the nodes' own, since those go through it."""
+    name, wanted = scene.record.gateway_name, inherit(scene.layout.spec.ssh)
+    if not scene.record.gateway or login_of(scene.record.gateway.ssh) == login_of(wanted):
+        return ()
+    action, title = ChangeLogin(old := scene.target(name), replace(old, ssh=wanted)), f"move SSH to port {wanted.port}"
+    return (Step(id=f"login:{name}", node=name, title=title, reason="ssh changed in the file", action=action),)

@@ -1,0 +1,1 @@
+"""Hetzner Cloud, through its own SDK. Labels are the only state."""

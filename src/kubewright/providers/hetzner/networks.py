@@ -1,0 +1,134 @@
+"""The private network, and the firewall on the public addresses."""
+
+from collections.abc import Iterable, Iterator
+from ipaddress import ip_network
+
+from kubewright.engine.steps import Step
+from kubewright.hosts.api_address import API_PORT
+from kubewright.providers.base import LEARN, is_unknown
+from kubewright.providers.hetzner.actions import Call, Ensure
+from kubewright.providers.hetzner.api import Json
+from kubewright.providers.hetzner.placement import zone_of
+from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name
+from kubewright.spec.cloud_checks import default_subnet
+from kubewright.spec.cloud_keys import Firewall
+from kubewright.spec.nodes import nodes_of
+
+ANYWHERE = ("0.0.0.0/0", "::/0")
+_EGRESS = (("icmp", None), ("tcp", "53"), ("udp", "53"), ("tcp", "80"), ("tcp", "443"), ("udp", "123"))
+# Both let in only who has the cluster's keys. A list of all nodes would not fit into a firewall.
+_BETWEEN_NODES = (("udp", "51820-51821"), ("tcp", "10250"))
+_ETCD = "2379-2380"
+
+
+def subnets(wishes: Wishes) -> list[str]:
+    """Those that the network will have."""
+    present = wishes.project.brought.get("network") or wishes.project.own("networks").get(wishes.record.name, {})
+    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in wishes.nodes.values()))
+    return sorted({*(item["ip_range"] for item in present.get("subnets", ())), *filter(None, wanted)})
+
+
+def network(wishes: Wishes) -> Steps:
+    if wishes.network is None or "network" in wishes.project.brought:
+        return
+    name, zone = wishes.record.name, zone_of(wishes.spec, wishes.project)
+    wanted = [{"type": "cloud", "ip_range": text, "network_zone": zone} for text in subnets(wishes)]
+    item = wishes.project.own("networks").get(name)
+    present = {subnet["ip_range"] for subnet in item["subnets"]} if item else None
+    calls = [
+        Call("add_subnet", subnet) for subnet in wanted if present is not None and subnet["ip_range"] not in present
+    ]
+    body = {"ip_range": wishes.record.machine_ranges[0], "subnets": wanted, "labels": wishes.labels()}
+    yield from wishes.ensure("network", "networks", name, f"the network {wishes.record.machine_ranges[0]}", body, calls)
+
+
+def default_route(wishes: Wishes) -> Steps:
+    """The one change that kubewright makes to a network that was brought."""
+    if not (wishes.settings.nat and wishes.network and (gateway := wishes.record.gateway)):
+        return
+    item = wishes.project.brought.get("network") or wishes.project.own("networks").get(wishes.record.name, {})
+    route = {"destination": ANYWHERE[0], "gateway": gateway.node_addresses[0]}
+    old = [x for x in item.get("routes", ()) if x["destination"] == route["destination"]]
+    if old != [route] or gateway_name(wishes.record.name) not in wishes.servers:
+        calls = (*(Call("delete_route", x) for x in old), Call("add_route", route))
+        yield Step(
+            id="route",
+            title=f"route the network's way out through {gateway_name(wishes.record.name)}",
+            reason="nodes with no public address need one",
+            destroys=f"the route through {old[0]['gateway']}" if old else None,
+            action=Ensure(wishes.cloud, "networks", wishes.network.name, calls=calls),
+            needs=(LEARN,),
+        )
+
+
+def rules(wishes: Wishes) -> list[Json]:
+    spec, record = wishes.spec, wishes.record
+    settings = spec.firewall or Firewall()
+    # A port stays open until the last node has left it.
+    ports = {node.ssh.port for node in nodes_of(spec)} | {node.ssh.port for node in record.machines.values()}
+    ports |= {spec.ssh.port} if wishes.settings.nat else set()
+    found: dict[tuple[str, str, str | None], Iterable[str]] = {}
+    found |= {("in", "tcp", str(port)): spec.ssh.allow or ANYWHERE for port in sorted(ports)}
+    found["in", "tcp", str(API_PORT)] = ANYWHERE if spec.api.allow is None else spec.api.allow
+    found["in", "icmp", None] = ANYWHERE * settings.icmp
+    egress = list(_EGRESS)
+    if wishes.network is None:
+        planes = (node.node_addresses[0] for node in record.control_planes.values())
+        found["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]
+        found |= {("in", *pair): ANYWHERE for pair in (*_BETWEEN_NODES, *_target_ports(wishes))}
+        egress += [*_BETWEEN_NODES, ("tcp", _ETCD), ("tcp", str(API_PORT))]
+    if settings.egress == "restricted":
+        found |= {("out", *pair): ANYWHERE for pair in egress}
+    own: dict[tuple[str, str, str | None], list[str]] = {}
+    for rule in settings.rules.values():
+        own.setdefault((rule.direction, rule.protocol, rule.port), []).extend(rule.ranges)
+    return [_rule(*key, sorted(set(ranges))) for key, ranges in (found | own).items() if ranges]
+
+
+def _target_ports(wishes: Wishes) -> Iterator[tuple[str, str]]:
+    for balancer in (wishes.spec.balancers or {}).values():
+        yield from (("tcp", str(port.target_port or port.port)) for port in balancer.ports.values())
+
+
+def _rule(direction: str, protocol: str, port: str | None, ranges: list[str]) -> Json:
+    ends = {"source_ips" if direction == "in" else "destination_ips": ranges}
+    return {"direction": direction, "protocol": protocol} | ({"port": port} if port else {}) | ends
+
+
+def same_rules(one: list[Json], other: list[Json]) -> bool:
+    def essence(rule: Json) -> object:
+        ranges = (*rule.get("source_ips", ()), *rule.get("destination_ips", ()))
+        return rule["direction"], rule["protocol"], rule.get("port"), frozenset(map(ip_network, ranges))
+
+    return set(map(essence, one)) == set(map(essence, other))
+
+
+def firewall(wishes: Wishes, newcomers: Iterable[str]) -> Steps:
+    if wishes.firewall is None:
+        return
+    name, brought = wishes.firewall.name, wishes.project.brought.get("firewall")
+    item = brought or wishes.project.own("firewalls").get(name)
+    bare = [
+        {"type": "server", "server": {"id": server["id"]}}
+        for server in wishes.servers.values()
+        if (server["public_net"]["ipv4"] or server["public_net"]["ipv6"])
+        and not any(item and x["id"] == item["id"] for x in server["public_net"].get("firewalls", ()))
+    ]
+    calls = [Call("apply_to_resources", {"apply_to": bare})] * bool(bare)
+    if brought:
+        action = Ensure(wishes.cloud, "firewalls", name, calls=tuple(calls))
+        step = Step(id="firewall", title=f"apply the firewall {name}", reason="some servers lack it", action=action)
+        yield from [step] * bool(calls)
+        return
+    wanted = rules(wishes)
+    calls += [Call("set_rules", {"rules": wanted})] * bool(item and not same_rules(item["rules"], wanted))
+    body = {"rules": wanted, "labels": wishes.labels()}
+    # After the network, whose unique name decides between two first runs.
+    yield from wishes.ensure("firewall", "firewalls", name, "the firewall", body, calls, needs=("network",))
+    if wishes.network is None and not wishes.record.control_planes.keys().isdisjoint(newcomers):
+        yield set_rules(wishes, "firewall-peers", "let the new control planes reach etcd", needs=(LEARN,))
+
+
+def set_rules(wishes: Wishes, step_id: str, title: str, needs: tuple[str, ...] = ()) -> Step[object]:
+    action = Ensure(wishes.cloud, "firewalls", wishes.record.name, calls=(Call("set_rules", {"rules": rules(wishes)}),))
+    return Step(id=step_id, title=title, reason="the nodes change", action=action, needs=needs)

@@ -1,0 +1,94 @@
+"""What there is in the project, as the API tells it."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from kubewright.errors import InputError
+from kubewright.providers import base
+from kubewright.providers.hetzner.api import Api, Json
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import provider_of
+
+ROLE_LABEL, IMAGE_LABEL, GROUP_LABEL = "kubewright-role", "kubewright-image", "kubewright-group"
+SLOT_LABEL, VOLUME_LABEL = "kubewright-slot", "kubewright-volume"
+BUILDER_LABEL = "kubewright-builder"  # On a server that is there to make a snapshot.
+FOUND_LABEL = "kubewright-found"  # On what the cluster's controllers made, once destroy has begun.
+
+WITH_ADDRESSES = ("servers", "load_balancers", "volumes", "floating_ips")
+LABELLED = (*WITH_ADDRESSES, "networks", "firewalls")
+# Their limit and their uniqueness hold for the whole project.
+WHOLE = ("placement_groups", "ssh_keys", "images")
+
+
+def is_regular(item: Json) -> bool:
+    return not item["labels"].keys() & {FOUND_LABEL, BUILDER_LABEL}
+
+
+@dataclass(frozen=True)
+class Project:
+    cluster: str
+    items: dict[str, list[Json]] = field(default_factory=dict)  # By kind. Some lists have strangers too.
+    brought: dict[str, Json] = field(default_factory=dict)  # `network`, `firewall` and `balancer`, by the file's ids.
+    pricing: Json = field(default_factory=dict)
+
+    def named(self, kind: str) -> list[Json]:
+        """All that carry the cluster's name, whatever their id."""
+        return [item for item in self.items.get(kind, ()) if item["labels"].get(base.CLUSTER_LABEL) == self.cluster]
+
+    def own(self, kind: str) -> dict[str, Json]:
+        return {item["name"]: item for item in self.named(kind) if is_regular(item)}
+
+    def catalogue(self, kind: str) -> dict[str, Json]:
+        return {item["name"]: item for item in self.items.get(kind, ())}
+
+
+async def _lists(api: Api, queries: dict[str, Json]) -> dict[str, list[Json]]:
+    answers = await asyncio.gather(
+        *(api.listing(kind, **query) for kind, query in queries.items()), return_exceptions=True
+    )
+    lists: dict[str, list[Json]] = {}
+    for kind, answer in zip(queries, answers, strict=True):
+        if isinstance(answer, BaseException):
+            raise answer
+        api.note(kind, lists.setdefault(kind, answer))
+    return lists
+
+
+def _labelled(cluster: str, kinds: Iterable[str]) -> dict[str, Json]:
+    return {kind: {"label_selector": f"{base.CLUSTER_LABEL}={cluster}"} for kind in kinds}
+
+
+async def read(api: Api, cluster: str, spec: ClusterSpec | None) -> Project:
+    pricing = (await api.request("GET", "/pricing"))["pricing"]  # Alone and first, so that a wrong token fails once.
+    queries: dict[str, Json] = _labelled(cluster, LABELLED) | {kind: {} for kind in ("placement_groups", "ssh_keys")}
+    queries["images"] = {"type": ["system", "snapshot"], "include_deprecated": "true"}
+    if spec:
+        queries |= {kind: {} for kind in ("server_types", "locations", *["load_balancer_types"] * bool(spec.balancers))}
+    return Project(cluster, await _lists(api, queries), await _brought(api, spec) if spec else {}, pricing)
+
+
+async def _brought(api: Api, spec: ClusterSpec) -> dict[str, Json]:
+    balancer = (spec.balancers or {}).get(spec.api.balancer or "")
+    found: dict[str, Json] = {}
+    for key, kind, section in (
+        ("network", "networks", provider_of(spec).network),
+        ("firewall", "firewalls", spec.firewall),
+        ("balancer", "load_balancers", balancer),
+    ):
+        if section and section.existing:
+            if (item := await api.get(kind, section.existing)) is None:
+                what = f"The project has no {key} with the id {section.existing}."
+                raise InputError(what, fix="Correct existing, or use that project's token.")
+            api.note(kind, [found.setdefault(key, item)])
+    return found
+
+
+async def read_again(api: Api, project: Project, kinds: Iterable[str]) -> Project:
+    return replace(project, items=project.items | await _lists(api, _labelled(project.cluster, kinds)))
+
+
+async def with_strangers(api: Api, project: Project) -> Project:
+    """What the cluster's controllers made has none of its labels."""
+    kinds = ("servers", "load_balancers", "volumes")
+    return replace(project, items=project.items | await _lists(api, {kind: {} for kind in kinds}))

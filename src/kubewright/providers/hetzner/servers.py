@@ -1,0 +1,172 @@
+"""Servers, with the keys and placement groups that they are made with."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+
+from kubewright.engine.steps import Step
+from kubewright.errors import InputError, KubewrightError
+from kubewright.hosts.cloud_init import user_data
+from kubewright.providers.base import machine_step
+from kubewright.providers.hetzner import catalogue, networks, prices, snapshots
+from kubewright.providers.hetzner.actions import Call, Ensure, Id
+from kubewright.providers.hetzner.api import Json
+from kubewright.providers.hetzner.inventory import image_label, private_address
+from kubewright.providers.hetzner.project import GROUP_LABEL, IMAGE_LABEL, ROLE_LABEL
+from kubewright.providers.hetzner.wishes import Steps, Wishes, describe, gateway_name
+from kubewright.spec.cloud_checks import default_subnet
+from kubewright.spec.cloud_keys import Server
+from kubewright.spec.nodes import has_public_address
+from kubewright.spec.problems import quoted, suggest
+from kubewright.store.records import NodeRecord
+
+
+def steps(wishes: Wishes, public_keys: Mapping[str, str]) -> Steps:
+    """For the servers that `public_keys` names. What several need comes once."""
+    found: dict[str, Step[object]] = {}
+    for name, public_key in public_keys.items():
+        node, wanted = _wanted(wishes, name)
+        planned = (
+            _existing(wishes, name, wanted) if name in wishes.servers else _new(wishes, name, node, wanted, public_key)
+        )
+        found |= {step.id: step for step in planned}
+    yield from found.values()
+
+
+def _wanted(wishes: Wishes, name: str) -> tuple[NodeRecord, Server | None]:
+    """One that is leaving has no settings any more."""
+    if name in wishes.record.nodes:
+        return wishes.record.nodes[name], wishes.nodes[name].server if name in wishes.nodes else None
+    assert wishes.record.gateway
+    nat = wishes.settings.nat
+    return wishes.record.gateway, Server(machine=nat.machine, public_ipv4=True, public_ipv6=True) if nat else None
+
+
+def _labels(wishes: Wishes, name: str, image: str) -> dict[str, str]:
+    if name == gateway_name(wishes.record.name):
+        return wishes.labels(**{IMAGE_LABEL: image})
+    return wishes.labels(name, **{ROLE_LABEL: wishes.record.nodes[name].role, IMAGE_LABEL: image})
+
+
+def _attachment(wishes: Wishes, wanted: Server | None) -> Call:
+    subnet = (wanted.subnet if wanted else None) or default_subnet(wishes.settings)
+    return Call("attach_to_network", {"network": wishes.network} | ({"ip_range": subnet} if subnet else {}))
+
+
+def _existing(wishes: Wishes, name: str, wanted: Server | None) -> Steps:
+    server = wishes.servers[name]
+    calls = [_attachment(wishes, wanted)] * bool(wishes.network and not private_address(wishes.project, server))
+    calls += [Call("poweron")] * (server["status"] in ("off", "stopping"))
+    if calls:
+        action, reason = Ensure(wishes.cloud, "servers", name, calls=tuple(calls)), describe(calls)
+        yield Step(
+            id=machine_step(name), node=name, title="start the server", reason=reason, action=action, needs=("network",)
+        )
+    if wanted is None:
+        return
+    calls = list(wishes.upkeep("servers", server, _labels(wishes, name, server["labels"].get(IMAGE_LABEL, ""))))
+    cost = None
+    if bool(wanted.machine_backups) != bool(server["backup_window"]):
+        calls.append(Call("enable_backup" if wanted.machine_backups else "disable_backup"))
+        cost = prices.backups(wishes.project.pricing, server["server_type"], server["location"]["name"])
+    if calls:
+        is_ending = bool(server["backup_window"] and not wanted.machine_backups)
+        yield Step(
+            id=f"server:{name}",
+            node=name,
+            title="update the server",
+            reason=describe(calls),
+            destroys="Hetzner's backups of its disk" if is_ending else None,
+            action=Ensure(wishes.cloud, "servers", name, calls=tuple(calls)),
+            cost=-cost if cost and is_ending else cost,
+            needs=(machine_step(name),),
+        )
+
+
+def _new(wishes: Wishes, name: str, node: NodeRecord, wanted: Server | None, public_key: str) -> Steps:
+    assert wanted and wanted.machine
+    project, location, image_name = wishes.project, node.site["location"], wanted.image or catalogue.DEFAULT_IMAGE
+    server_type = project.catalogue("server_types")[wanted.machine]
+    image = catalogue.image(project, node.pool, image_name, server_type)
+    key, key_steps = ssh_key(wishes, public_key)
+    before = [*key_steps, *_group(wishes, node)]
+    if image is None:
+        before.append(snapshots.step(wishes, server_type["architecture"], node.ssh, public_key, key, key_steps))
+    yield from before
+    others = list(_project_keys(wishes))
+    public = {f"enable_ipv{family}": has_public_address(wishes.settings, wanted, family) for family in (4, 6)}
+    body: Json = {
+        "server_type": wanted.machine,
+        "location": location,
+        "image": str(image["id"]) if image else snapshots.future_image(server_type["architecture"]),
+        # Without one, Hetzner sets a root password and mails it.
+        "ssh_keys": list(dict.fromkeys([key, *(Id("ssh_keys", item["name"]) for item in others)])),
+        "public_net": public,
+        "labels": _labels(wishes, name, image_label(image_name)),
+        "user_data": user_data(
+            hostname=name,
+            user=node.ssh.user,
+            port=node.ssh.port,
+            public_keys=[public_key, *(item["public_key"].strip() for item in others)],
+            is_immutable=catalogue.is_microos(image_name, image),
+        ),
+    }
+    body |= {"placement_group": Id("placement_groups", node.site["group"])} if "group" in node.site else {}
+    body |= {"firewalls": [{"firewall": wishes.firewall}]} if wishes.firewall and any(public.values()) else {}
+    calls = [*[Call("enable_backup")] * bool(wanted.machine_backups), *wishes.upkeep("servers", None, body["labels"])]
+    if wishes.network and len(networks.subnets(wishes)) > 1 and "ip_range" in _attachment(wishes, wanted).body:
+        # Only this way does Hetzner take a subnet. It costs two more requests.
+        body["start_after_create"], calls = False, [_attachment(wishes, wanted), Call("poweron"), *calls]
+    elif wishes.network:
+        body["networks"] = [wishes.network]
+    sold_out = KubewrightError(
+        f"Hetzner has no {wanted.machine} free in {location} for the pool {node.pool or 'nat'}.",
+        fix=f"Run apply again later, or change the file. {catalogue.alternatives(project, wanted.machine, location)}",
+    )
+    extras = {"has_ipv4": public["enable_ipv4"], "has_backups": bool(wanted.machine_backups)}
+    yield Step(
+        id=machine_step(name),
+        node=name,
+        title=f"create the server ({wanted.machine} in {location}, {image_name})",
+        reason="it does not exist",
+        action=Ensure(wishes.cloud, "servers", name, body, tuple(calls), sold_out),
+        cost=prices.server(project.pricing, server_type, location, **extras),
+        needs=("network", "firewall", *(step.id for step in before)),
+    )
+
+
+def _material(public_key: str) -> list[str]:
+    return public_key.split()[:2]
+
+
+def ssh_key(wishes: Wishes, public_key: str) -> tuple[Id, list[Step[object]]]:
+    """A project takes each key only once, so one that is there is used, whoever it belongs to."""
+    for item in wishes.project.items["ssh_keys"]:
+        if _material(item["public_key"]) == _material(public_key):
+            return Id("ssh_keys", item["name"]), []
+    short = hashlib.sha256(" ".join(_material(public_key)).encode()).hexdigest()[:8]
+    name, body = f"{wishes.record.name}-{short}", {"public_key": public_key, "labels": wishes.labels()}
+    made = wishes.ensure(f"key:{short}", "ssh_keys", name, f"the SSH key {name}", body, needs=("network", "firewall"))
+    return Id("ssh_keys", name), list(made)
+
+
+def _project_keys(wishes: Wishes) -> Iterator[Json]:
+    keys = wishes.project.items["ssh_keys"]
+    for text in wishes.settings.ssh_keys or ():
+        label, _, value = text.partition("=")
+        if not (
+            found := [
+                x for x in keys if text in (x["name"], str(x["id"])) or (value and x["labels"].get(label) == value)
+            ]
+        ):
+            names = [item["name"] for item in keys]
+            raise InputError(
+                f"The project has no SSH key {quoted(text)}.", fix=suggest(text, names) if names else "Add it there."
+            )
+        yield from found
+
+
+def _group(wishes: Wishes, node: NodeRecord) -> Steps:
+    if name := node.site.get("group"):
+        body = {"type": "spread", "labels": wishes.labels(**{GROUP_LABEL: node.site["family"]})}
+        what, needs = f"the placement group {name}", ("network", "firewall")
+        yield from wishes.ensure(f"group:{name}", "placement_groups", name, what, body, needs=needs)

@@ -1,0 +1,106 @@
+"""The file, the record and the project together: what each part of the provider plans from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from kubewright.engine.steps import Step
+from kubewright.providers.base import owner_labels
+from kubewright.providers.hetzner.actions import Call, Cloud, Ensure, Id, protection
+from kubewright.providers.hetzner.api import Json
+from kubewright.providers.hetzner.project import Project
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node, nodes_of, provider_of, stem_of
+from kubewright.store.records import ClusterRecord
+
+Steps = Iterator[Step[object]]
+_PROTECTED_AS = {
+    "servers": "machines",
+    "volumes": "volumes",
+    "floating_ips": "floating_ips",
+    "load_balancers": "balancers",
+}
+
+
+def gateway_name(cluster: str) -> str:
+    return f"{cluster}-nat"
+
+
+def templates(spec: ClusterSpec) -> dict[str, Node]:
+    """By the stem of their names. A node's number says nothing about its settings."""
+    return {stem_of(node.name): node for node in nodes_of(spec)}
+
+
+def home_location(spec: ClusterSpec) -> str:
+    return next(node.server.location or () for node in nodes_of(spec))[0]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    cloud: Cloud
+    spec: ClusterSpec
+    record: ClusterRecord
+    project: Project
+
+    @cached_property
+    def settings(self) -> Provider:
+        return provider_of(self.spec)
+
+    @cached_property
+    def servers(self) -> dict[str, Json]:
+        return self.project.own("servers")
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Those that stay, each with its pool's settings."""
+        known = templates(self.spec)
+        return {name: known[stem_of(name)] for name, node in self.record.nodes.items() if node.site}
+
+    @property
+    def network(self) -> Id | None:
+        if self.settings.network is False:
+            return None
+        return Id("networks", self.project.brought.get("network", {"name": self.record.name})["name"])
+
+    @property
+    def firewall(self) -> Id | None:
+        if self.spec.firewall is False:
+            return None
+        return Id("firewalls", self.project.brought.get("firewall", {"name": self.record.name})["name"])
+
+    def labels(self, node: str | None = None, **more: str) -> dict[str, str]:
+        return (self.settings.labels or {}) | owner_labels(self.record, node) | more
+
+    def upkeep(self, kind: str, item: Json | None, labels: dict[str, str]) -> Iterator[Call]:
+        """What all kinds have in common. With no item, what is left to do once it is made."""
+        if item and item["labels"] != labels:
+            yield Call("", {"labels": labels})
+        wanted = _PROTECTED_AS.get(kind) in (self.settings.protect or ())
+        if kind in _PROTECTED_AS and wanted != bool(item and item["protection"]["delete"]):
+            yield protection(kind, wanted=wanted)
+
+    def ensure(
+        self,
+        step_id: str,
+        kind: str,
+        name: str,
+        what: str,
+        body: Json,
+        calls: Sequence[Call] = (),
+        *,
+        cost: Decimal | None = None,
+        needs: tuple[str, ...] = (),
+    ) -> Steps:
+        """Creates it from `body` and then makes the calls, or only makes them if it exists."""
+        item = self.project.own(kind).get(name)
+        calls = (*calls, *self.upkeep(kind, item, body["labels"]))
+        if item is None or calls:
+            title, reason = (f"update {what}", describe(calls)) if item else (f"create {what}", "it does not exist")
+            action = Ensure(self.cloud, kind, name, None if item else body, calls)
+            yield Step(id=step_id, title=title, reason=reason, action=action, cost=cost, needs=needs)
+
+
+def describe(calls: Sequence[Call]) -> str:
+    return f"to {', '.join(dict.fromkeys(call.action.replace('_', ' ') or 'set labels' for call in calls))}"

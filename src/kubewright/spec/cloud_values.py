@@ -1,0 +1,75 @@
+"""The small types of a cloud's keys."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator
+
+from kubewright.spec.problems import quoted
+from kubewright.spec.values import (
+    DNS_NAME,
+    Name,
+    address_range,
+    as_list,
+    invalid,
+    is_name,
+    matching,
+    titled,
+    whole_number,
+)
+
+
+def _number(what: str, least: int, most: int) -> Any:
+    return PlainValidator(whole_number(what, least, most), json_schema_input_type=int)
+
+
+def _id(value: Any) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,15}", str(value).strip()):
+        raise invalid(f"{quoted(value)} is not an id.", "Write the number that the cloud's console shows.")
+    return int(value)
+
+
+def _ports(value: Any) -> str:
+    ends = [whole_number("a port", 1, 65535)(part) for part in str(value).split("-", 1)]
+    if ends != sorted(ends):
+        raise invalid(f"{quoted(value)} ends before it begins.", f"Write {ends[1]}-{ends[0]}.")
+    return "-".join(map(str, dict.fromkeys(ends)))
+
+
+def _group(value: Any) -> str | bool:
+    if value in (False, "false", "False", "FALSE"):
+        return False
+    if not (isinstance(value, str) and is_name(value) and len(value) <= 30):
+        raise invalid(f"{quoted(value)} is not a group's name.", "Use up to 30 lower-case letters, digits and '-'.")
+    return value
+
+
+def _not_empty(items: tuple[str, ...]) -> tuple[str, ...]:
+    if not items:
+        raise invalid("This list is empty.", "Give at least one entry, or remove the key.")
+    return tuple(dict.fromkeys(items))
+
+
+def _word(text: str) -> str:
+    if not (text.strip() and text.isprintable() and len(text) <= 255):
+        raise invalid(f"{quoted(text)} is not a name.", "Write one line of up to 255 characters.")
+    return text.strip()
+
+
+_NUMBER, _LIST = titled("number", "integer", "string"), titled("name or list", "string", "array")
+
+Id = Annotated[int, PlainValidator(_id), titled("id", "integer", "string")]
+Gigabytes = Annotated[int, _number("a size in GB", 10, 10240), _NUMBER]
+Interval = Annotated[int, _number("a number of seconds", 3, 60), _NUMBER]
+Timeout = Annotated[int, _number("a number of seconds", 1, 60), _NUMBER]
+Retries = Annotated[int, _number("a number of retries", 1, 5), _NUMBER]
+Ports = Annotated[str, PlainValidator(_ports), titled("port or range", "string", "integer")]
+GroupName = Annotated[str | bool, PlainValidator(_group), titled("name or false", "string", "boolean")]
+Range = Annotated[str, AfterValidator(address_range), titled("range", "string")]
+Word = Annotated[str, AfterValidator(_word), titled("name or id", "string", "integer")]
+Words = Annotated[tuple[Word, ...], BeforeValidator(as_list), _LIST]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), AfterValidator(_not_empty), _LIST]
+DnsName = Annotated[str, AfterValidator(matching(DNS_NAME, "a DNS name", "Write one like mail.example.com."))]
+MountPoint = Annotated[
+    str, AfterValidator(matching(r"(/\w[-\w.]*){2,}|/(data|srv)", "a place to mount", "Write one like /var/longhorn."))
+]

@@ -1,0 +1,43 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kubewright.tools import upstream
+from tests.unit.cli.test_commands import run
+
+
+@pytest.fixture(autouse=True)
+def starter(hetzner, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("init", "--provider", "hetzner")
+    text = Path("kubewright.yaml").read_text()
+    Path("kubewright.yaml").write_text(text.replace("type: hetzner", f'type: hetzner, endpoint: "{hetzner.endpoint}"'))
+
+    async def complete(release, *_):
+        release = release.model_copy(update={"kubernetes": "1.34.3"})
+        checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
+        return release.model_copy(update={"checksums": checksums})
+
+    monkeypatch.setattr(upstream, "complete", complete)
+
+
+def test_the_starter_needs_only_a_token_and_its_plan_has_a_price_and_changes_nothing(hetzner, monkeypatch):
+    monkeypatch.delenv("HCLOUD_TOKEN", raising=False)
+    assert "HCLOUD_TOKEN is not set" in run("plan", status=2).stderr
+    monkeypatch.setenv("HCLOUD_TOKEN", hetzner.read_only_token)
+    (plan,) = json.loads(run("plan", "-o", "json").stdout)
+    assert plan["price"]["after"] == pytest.approx(sum(step["cost"] or 0 for step in plan["steps"]), abs=0.05)
+    assert f"EUR 0.00 now, {plan['price']['after']:.2f} after" in run("plan").stdout
+    assert {request.method for request in hetzner.requests} == {"GET"}
+
+
+def test_render_and_validate_need_neither_token_nor_sdk(hetzner):
+    run("render", "--out", "out")
+    assert Path("out/demo/cloud-init/demo-work-1.yaml").read_text().startswith("#cloud-config")
+    probe = "import sys, kubewright.cli.main as m; m.app(['validate'], standalone_mode=False)"
+    probe += "; print('hcloud' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout.endswith("False\n")
+    assert hetzner.requests == []
