@@ -45,7 +45,7 @@ class Actions:
         action = Action(next(self._numbers), command, resources, self._clock.now())
         action.effect, action.undo, action.begin = effect, undo, begin
         action.locks = [item["id"] for item in (resources[:1] if locks is None else locks)]
-        action.doomed = self.doomed(command)
+        action.doomed, action.duration = self.doomed(command), self.durations.get(command, USUAL_DURATION)
         self.all[action.id] = action
         self._locks.update(action.locks)
         if after:
@@ -76,7 +76,7 @@ class Actions:
     def _begin(self, action, moment):
         if not action.doomed:
             action.work = action.begin()
-        heapq.heappush(self._timetable, (moment + self.durations.get(action.command, USUAL_DURATION), action.id))
+        heapq.heappush(self._timetable, (moment + action.duration, action.id))
 
     def _end(self, action, moment, failed):
         action.status, action.finished = "error" if failed else "success", moment

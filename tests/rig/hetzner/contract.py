@@ -13,11 +13,13 @@ FILE = Path(__file__).resolve().parents[3].parent / "shared/contracts/hetzner-cl
 
 @functools.cache
 def load():
-    return Contract(json.loads(FILE.read_text(), object_hook=_allow_ids)) if FILE.exists() else None
+    return Contract(json.loads(FILE.read_text(), object_hook=_allow_what_the_sdk_sends)) if FILE.exists() else None
 
 
-def _allow_ids(schema):
-    """The file types "ID or name" as a string, yet Hetzner's own clients send ids as numbers."""
+def _allow_what_the_sdk_sends(schema):
+    """It sends a number for an "ID or name", which the file types as a string, and null for the rescue system."""
+    if schema.get("enum") == ["linux64"]:
+        return {"enum": ["linux64", None]}
     description = schema.get("description")
     if isinstance(description, str) and re.search(r"\bIDs?\b.* or (the )?names?\b", description, re.IGNORECASE):
         target = schema.get("items", schema)

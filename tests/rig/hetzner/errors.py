@@ -26,7 +26,7 @@ STATUSES = {
 class ApiError(Exception):
     def __init__(self, code, message, details=None):
         super().__init__(f"{message} ({code})")
-        self.status = STATUSES.get(code, 422)
+        self.code, self.status = code, STATUSES.get(code, 422)
         self.body = {"error": {"code": code, "message": message, "details": details}}
 
 

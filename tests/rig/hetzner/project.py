@@ -27,6 +27,8 @@ class Project:
     def __init__(self, clock, machines):
         self.clock, self.machines, self.limits = clock, machines, dict(LIMITS)
         self.catalogue, self.actions, self.addresses = Catalogue(clock), Actions(clock), PublicAddresses()
+        # The OpenAPI file says 204, but hcloud 2.27 expects an action. A client has to cope with both.
+        self.balancer_deletion_is_action = False
         self._held, self._numbers = defaultdict(dict), itertools.count(1001)
 
     def all(self, kind):

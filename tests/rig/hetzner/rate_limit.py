@@ -26,6 +26,6 @@ class RateLimit:
         remaining = self.remaining()
         return {
             "RateLimit-Limit": PER_HOUR,
-            "RateLimit-Remaining": int(remaining),
+            "RateLimit-Remaining": max(0, int(remaining)),
             "RateLimit-Reset": math.ceil(self._clock.now() + PER_HOUR - remaining),
         }

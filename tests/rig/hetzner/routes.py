@@ -5,6 +5,7 @@ from tests.rig.hetzner.errors import ApiError, invalid
 from tests.rig.hetzner.resources import KINDS
 
 CATALOGUES = ("datacenters", "load_balancer_types", "locations", "server_types")
+# GET /actions has no pages and documents no limit, but Hetzner's Go client never asks for more than this.
 ACTIONS_AT_ONCE = 25
 
 
@@ -18,6 +19,9 @@ def answer(project, method, path, query, body, page_size=listing.LARGEST_PAGE):
     match [method, *(int(part) if part.isdecimal() else part for part in path.split("/")[1:])]:
         case ["GET", "pricing"]:
             return 200, {"pricing": project.catalogue.pricing}
+        case ["GET", "datacenters"]:
+            status, reply = paged("datacenters", project.catalogue.datacenters)
+            return status, reply | {"recommendation": 1}
         case ["GET", kind] if kind in CATALOGUES:
             return paged(kind, getattr(project.catalogue, kind))
         case ["GET", kind, int(number)] if kind in CATALOGUES:

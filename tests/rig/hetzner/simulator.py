@@ -39,6 +39,7 @@ class Simulator:
     limits = _kept_by("_project", "limits")
     durations = _kept_by("_project.actions", "durations")
     public_range = _kept_by("_project.addresses", "range")
+    balancer_deletion_is_action = _kept_by("_project", "balancer_deletion_is_action")
     machines = _kept_by("_machines", "hooks")
 
     def __init__(self):
@@ -149,7 +150,7 @@ class Simulator:
             self.requests.append(request._replace(status=status))
             if isinstance(body, str):
                 return status, {"Content-Type": "text/html"}, body.encode()
-            if status and self.contract:
+            if status and self.contract and not _newer_than_contract(request, status):
                 self._note(request, self.contract.bad_reply(request, status, body))
             headers = self._rate_limit.headers() | ({"Content-Type": "application/json"} if body else {})
             content = json.dumps(body).encode() if body else b""
@@ -160,6 +161,8 @@ class Simulator:
         self._settle()
         malformed = self.contract.malformed(request) if self.contract else []
         self._note(request, self.contract.misuse(request) + malformed if self.contract else [])
+        if request.path == "/actions" and len(request.query.get("id", [])) > routes.ACTIONS_AT_ONCE:
+            self._note(request, [f"more than {routes.ACTIONS_AT_ONCE} ids, of which the rest get no answer"])
         aimed = [fault for fault in self.faults if fault.aims_at(request)]
         fault = aimed[0] if aimed else None
         if fault and fault.how in faults.BEFORE:
@@ -210,6 +213,10 @@ def _parse(sent, objects=dict):
 
 def _copy(value):
     return json.loads(json.dumps(value))
+
+
+def _newer_than_contract(request, status):
+    return (request.method, status) == ("DELETE", 200) and request.path.startswith("/load_balancers/")
 
 
 def _is_stock(item):

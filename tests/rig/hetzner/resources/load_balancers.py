@@ -38,12 +38,18 @@ def create(project, body):
     ipv4, ipv6 = project.addresses.take("ipv4"), project.addresses.take("ipv6").replace("/64", "1")
     balancer["public_net"] |= {"ipv4": addresses.default_pointers(ipv4)[0], "ipv6": {"ip": ipv6, "dns_ptr": None}}
     project.add(balancer)
-    action = project.actions.start("create_load_balancer", [balancer], undo=lambda: delete(project, balancer))
+    action = project.actions.start("create_load_balancer", [balancer], undo=lambda: _remove(project, balancer))
     # Like a server's, its private address is not in the first reply.
     return {"load_balancer": view(project, balancer) | {"private_net": []}, "action": action}
 
 
 def delete(project, balancer):
+    if project.balancer_deletion_is_action:
+        return {"action": project.actions.start("delete_load_balancer", [balancer], lambda: _remove(project, balancer))}
+    return _remove(project, balancer)
+
+
+def _remove(project, balancer):
     if balancer.told:
         project.machines.balancer("delete", view(project, balancer))
     attachments.release_all(project, balancer)

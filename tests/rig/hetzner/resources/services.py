@@ -4,7 +4,7 @@ from tests.rig.hetzner.errors import ApiError, invalid, over_limit
 
 HTTP = {"cookie_name": "HCLBSTICKY", "cookie_lifetime": 300, "timeout_idle": 50, "sticky_sessions": False}
 HTTP_CHECK = {"domain": None, "path": "/", "response": "", "status_codes": ["2??", "3??"], "tls": False}
-CHECK_BOUNDS = {"port": (1, 65535), "interval": (3, 60), "timeout": (1, 60), "retries": (0, 5)}
+CHECK_BOUNDS = {"port": (1, 65535), "interval": (3, 60), "timeout": (1, 60), "retries": (1, 5)}
 
 
 def added(balancer, body):
