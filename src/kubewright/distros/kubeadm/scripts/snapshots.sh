@@ -59,7 +59,7 @@ with_scratch_etcd() {
     $ETCD_BIN/etcd --data-dir $SCRATCH/data --force-new-cluster --quota-backend-bytes $((16 << 30)) \
       --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
       --listen-peer-urls http://127.0.0.1:2380 >$SCRATCH/log 2>&1 &
-    trap 'kill -KILL \$! 2>/dev/null; wait' EXIT
+    trap 'exec 2>/dev/null; kill -KILL \$!; wait' EXIT
     is_up() { kill -0 \$! && $ask --command-timeout 5s get /; }
     wait_until 120 is_up || { tail -n 5 $SCRATCH/log | cut -c-300; exit 1; }
     section revision
