@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Real clusters need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2
 
-.PHONY: demo check test drills bench setup format pins
+.PHONY: demo check lint unit-cluster unit-rest test simulated-hetzner simulated-rest drills bench setup format pins
 
 ## Set up, then bring up a real cluster with a workload on it.
 demo: setup
@@ -11,15 +12,30 @@ demo: setup
 
 ## Lint, types, layers and unit tests.
 check: .venv/installed
+	$(SIDE_BY_SIDE) unit-rest lint unit-cluster
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q tests/unit
 
-## Set up, check, and test real clusters.
+unit-cluster:
+	$(BIN)/pytest -q tests/unit/cluster
+
+unit-rest:
+	$(BIN)/pytest -q tests/unit --ignore tests/unit/cluster
+
+simulated-hetzner:
+	$(BIN)/pytest -q tests/simulated/hetzner
+
+simulated-rest:
+	$(AS_ROOT) $(BIN)/pytest -q tests/simulated --ignore tests/simulated/hetzner
+
+## Set up, check, and test simulated and real clusters.
 test: setup
 	$(MAKE) check
+	$(SIDE_BY_SIDE) simulated-hetzner simulated-rest
 	$(AS_ROOT) $(BIN)/pytest -v --durations=8 tests/real
 
 ## Long scenarios and fault drills.

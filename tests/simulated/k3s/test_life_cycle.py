@@ -91,7 +91,7 @@ def test_backups_restore_and_a_survivor_loses_no_write(rack):
         rack.path(name, "/run/units").mkdir()
         for path in rack.path(name, "/usr/local/bin").iterdir():
             path.unlink()
-    cluster.restore(from_survivor=True, allow=["restore"])
+    cluster.restore(from_survivor=True)
     assert (rack.state["data"]["dns"], members(rack)) == (7, SERVERS)
     assert cluster.plan().steps == ()
 
