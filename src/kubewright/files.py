@@ -4,7 +4,9 @@ import contextlib
 import os
 import pwd
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from kubewright.errors import KubewrightError
 
@@ -53,28 +55,37 @@ def open_private(path: Path, flags: int) -> int:
 
 
 def write(path: Path, text: str, mode: int = 0o600) -> None:
-    """Replace the file in one step: after a crash it holds either the old text or the new."""
+    with replacing(path, mode) as stream:
+        stream.write(text.encode())
+
+
+@contextlib.contextmanager
+def named(path: Path) -> Iterator[None]:
+    """Turns the system's complaints about it into an error that a user can act on."""
     try:
-        _replace(path, text, mode)
+        yield
     except OSError as error:
         raise unusable(path, error) from None
 
 
-def _replace(path: Path, text: str, mode: int) -> None:
-    make_folder(path.parent, 0o755 if mode & 0o044 else 0o700)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as stream:
-            os.fchmod(descriptor, mode)
-            give_to_caller(descriptor)
-            stream.write(text)
-            stream.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+@contextlib.contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """A draft that takes the file's place in one step: after a crash it holds either the old content or the new."""
+    with named(path):
+        make_folder(path.parent, 0o755 if mode & 0o044 else 0o700)
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                os.fchmod(descriptor, mode)
+                give_to_caller(descriptor)
+                yield stream
+                stream.flush()
+                os.fsync(descriptor)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

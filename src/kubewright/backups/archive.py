@@ -19,8 +19,8 @@ from typing import IO, Any, cast
 from kubewright import files
 from kubewright.backups.cipher import CHUNK, Decrypting, Encrypting, Keys
 from kubewright.errors import InputError, KubewrightError, RefusedError
+from kubewright.files import named, replacing
 from kubewright.store import records, sealing
-from kubewright.store.folder import named, replacing
 from kubewright.store.records import StoreCopy
 
 SEALED_FORMAT = 1

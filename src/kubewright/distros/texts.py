@@ -27,5 +27,9 @@ def waiting(unit: str) -> str:
     return "\n" + script("waiting.sh", __package__).replace("@UNIT@", unit)
 
 
+def etcd_health() -> str:
+    return script("etcd_health.sh", __package__)
+
+
 def scratch_etcd() -> str:
     return script("scratch_etcd.sh", __package__)

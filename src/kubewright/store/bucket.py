@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kubewright.errors import KubewrightError, RefusedError
+from kubewright.files import named, replacing
 from kubewright.masking import Masker
 from kubewright.spec.model import Bucket
 from kubewright.spec.secrets import SecretReader
 from kubewright.store import clients
 from kubewright.store.bucket_errors import explained, is_absent
-from kubewright.store.folder import named, replacing
 
 if TYPE_CHECKING:
     from obstore import PutMode

@@ -1,45 +1,12 @@
 """A shelf on the user's disk."""
 
 import contextlib
-import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
-from kubewright import files
-
-
-@contextlib.contextmanager
-def named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise files.unusable(path, error) from None
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A private draft that takes the file's place in one step, unless the block fails."""
-    with named(path):
-        files.make_folder(path.parent)
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(descriptor, "wb") as stream:
-                files.give_to_caller(descriptor)
-                yield stream
-                stream.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+from kubewright.files import named, replacing
 
 
 def _copy(source: Path, target: Path) -> None:

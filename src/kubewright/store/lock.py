@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kubewright import files
 from kubewright.errors import RefusedError
-from kubewright.store.folder import named
+from kubewright.files import named
 from kubewright.store.lease import this_run
 
 

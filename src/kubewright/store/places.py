@@ -9,10 +9,11 @@ from pathlib import Path
 
 from kubewright import files
 from kubewright.errors import RefusedError
+from kubewright.files import named
 from kubewright.store import lock
 from kubewright.store.bucket import BucketShelf, Version
 from kubewright.store.bucket_lease import BucketLease, BucketLock
-from kubewright.store.folder import Folder, named
+from kubewright.store.folder import Folder
 from kubewright.store.lease import Lease
 
 

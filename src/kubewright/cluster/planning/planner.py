@@ -1,7 +1,7 @@
 """From the file and what was observed to steps. A pure function: the safety rules live here and in `guards`."""
 
 import functools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kubewright.cluster.acting.basic import ReachApi, SaveRecord
@@ -11,7 +11,7 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan, unallowed
-from kubewright.cluster.planning import certificate_steps, guards, restoring
+from kubewright.cluster.planning import certificate_steps, guards, remarks, restoring
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.planning.provisioning import converging
@@ -26,11 +26,9 @@ from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
-from kubewright.hosts.addresses import within
 from kubewright.providers.base import Provider, is_unknown
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
-from kubewright.spec.values import is_ip
 from kubewright.store.records import ClusterRecord
 
 
@@ -56,18 +54,12 @@ def make_plan(
     placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
     record = allocate(spec, roster, seen, supplies, provider, placement)
     unborn = frozenset(name for name, node in record.nodes.items() if is_unknown(node.node_addresses[0]))
-    record, facts = (
-        (with_addresses(spec, record, learnt.inventory), seen.facts | dict(learnt.facts))
-        if learnt
-        else (record, seen.facts)
-    )
+    record = with_addresses(spec, record, learnt.inventory) if learnt else record
     # Failing to see a node is not its absence: it gets no step at all.
     remade = record.control_planes if intent.restores and provider.makes_machines else {}
     nodes = [node for node in roster.staying if node.name not in seen.unseen or node.name in remade]
-    machines = {
-        x.name: Machine.of(facts.get(x.name), record.nodes[x.name].node_addresses[0], seen.inventory.architectures)
-        for x in nodes
-    }
+    machines = _machines(nodes, record, seen, learnt)
+    interfaces = {name: machine.interface for name, machine in machines.items()}
     scene = Scene(
         layout=Layout(
             spec,
@@ -76,7 +68,7 @@ def make_plan(
             supplies.secrets,
             supplies.backup_secrets,
             registry_secrets=supplies.registry_secrets,
-            interfaces={name: machine.interface for name, machine in machines.items()},
+            interfaces=interfaces,
         ),
         seen=seen,
         nodes=nodes,
@@ -95,13 +87,6 @@ def make_plan(
     steps = tuple(_priced(step, scene) for step in in_stages(stages))
     if not record.established or (stored and stored.api_address != record.api_address):
         steps += (_reach(record, supplies, [step.id for step in steps]),)
-    served = {step.node for step in steps}
-    problems = [
-        _with_remedy(name, error) if name in record.nodes else error
-        for name, error in seen.unseen.items()
-        if name not in served
-    ]
-    stale = _stale(seen.unseen.keys() - served, steps)
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
@@ -109,19 +94,16 @@ def make_plan(
         node_addresses={name: node.node_addresses for name, node in record.nodes.items() if name not in unborn},
         new_host_keys=seen.new_host_keys,
         price=price_of(seen.inventory, steps),
-        warnings=(
-            *supplies.warnings,
-            *seen.inventory.warnings,
-            *placement.warnings,
-            *_lockout(spec, seen),
-            *_warnings(seen),
-            *certificate_steps.warnings(scene),
-            *stale,
-        ),
+        warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps)),
         needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow),
-        problems=(*problems, *postponed),
+        problems=(*remarks.problems(scene, steps), *postponed),
         allowed=intent.allow,
     )
+
+
+def _machines(nodes: list[Node], record: ClusterRecord, seen: Observation, learnt: Learnt | None) -> dict[str, Machine]:
+    facts, architectures = {**seen.facts, **(learnt.facts if learnt else {})}, seen.inventory.architectures
+    return {x.name: Machine.of(facts.get(x.name), record.nodes[x.name].node_addresses[0], architectures) for x in nodes}
 
 
 def _refuse(spec: ClusterSpec, refusals: Iterable[KubewrightError]) -> None:
@@ -196,31 +178,6 @@ def _priced(step: Step[Workspace], scene: Scene) -> Step[Workspace]:
     return replace(step, cost=-machine.cost) if machine and is_deleted else step
 
 
-def _lockout(spec: ClusterSpec, seen: Observation) -> Iterator[str]:
-    """The hosts tell where this run comes from."""
-    direct = (
-        {name for name, node in seen.record.machines.items() if not node.is_behind_gateway} if seen.record else set()
-    )
-    clients = sorted(
-        filter(is_ip, {seen.facts[name].sections.get("client", "") for name in direct & seen.facts.keys()})
-    )
-    for key, ranges, loss in (("ssh", spec.ssh.allow, "kubewright"), ("api", spec.api.allow, "kubectl")):
-        if ranges and (outside := [address for address in clients if not within(address, ranges)]):
-            yield f"You come from {outside[0]}, which {key}.allow does not let in. That shuts {loss} out from here."
-    if spec.ssh.allow and not seen.inventory.resources:
-        yield "ssh.allow has to let in the address that you come from, or the new machines cannot be set up."
-
-
-def _with_remedy(name: str, error: KubewrightError) -> KubewrightError:
-    fix = f"{error.fix} If it is gone for good: kubewright forget {name}".strip()
-    return KubewrightError(error.what, cause=error.cause, fix=fix)
-
-
-def _stale(unserved: Collection[str], steps: Sequence[Step[Workspace]]) -> Iterator[str]:
-    if unserved and any(step.id.startswith(("join:", "unlist:", "reconfigure:")) for step in steps):
-        yield f"Left stale until they answer and apply runs again: {', '.join(sorted(unserved))}."
-
-
 def _reach(record: ClusterRecord, supplies: Supplies, earlier: list[str]) -> Step[Workspace]:
     url = next(iter(api_urls(record).values()))
     return Step(
@@ -231,12 +188,3 @@ def _reach(record: ClusterRecord, supplies: Supplies, earlier: list[str]) -> Ste
         needs=("balancer", "part:settings"),
         after=tuple(name for name in earlier if name.startswith(("ready:", "settled:"))),
     )
-
-
-def _warnings(seen: Observation) -> Iterator[str]:
-    for name, facts in seen.facts.items():
-        for firewall in sorted(facts.traits & {"firewalld", "ufw"}) if not facts.joined else ():
-            yield (
-                f"{name} runs {firewall}, which kubewright leaves alone. It must let in the other nodes and the pod "
-                "range, forward the pods' packets, and open port 6443 of control planes to you."
-            )

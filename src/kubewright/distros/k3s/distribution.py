@@ -6,6 +6,7 @@ from typing import Any
 from kubewright.distros import authorities, texts
 from kubewright.distros.base import ApiView, Certificate, Credentials, EtcdMember, Layout, Part
 from kubewright.distros.k3s import config, host, pki, reading
+from kubewright.distros.texts import etcd_health
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts.api_address import API_PORT
 from kubewright.hosts.batch import STATE, Batch, Component, File, batch, sh
@@ -26,7 +27,7 @@ def _script(name: str) -> str:
 
 
 _API = _script("api.sh") + texts.waiting("'k3s*'")
-_ETCD = _script("etcd.sh")
+_ETCD = _script("etcd.sh") + etcd_health()
 _SNAPSHOTS = _ETCD + _script("snapshots.sh") + texts.scratch_etcd()
 _NODE = _API + _ETCD + _script("node.sh")
 

@@ -7,7 +7,7 @@ from typing import Any
 from kubewright.distros import flannel, texts
 from kubewright.distros.base import ApiView, Certificate, Credentials, EtcdMember, Layout, Part
 from kubewright.distros.kubeadm import certificates, config, etcd, pki
-from kubewright.distros.texts import fingerprint, yaml
+from kubewright.distros.texts import etcd_health, fingerprint, yaml
 from kubewright.errors import KubewrightError
 from kubewright.hosts import api_address, containerd, system
 from kubewright.hosts.api_address import API_PORT, PROXY_PORT
@@ -36,6 +36,7 @@ def _script(name: str) -> str:
 
 
 _API = _script("api.sh") + texts.waiting("kubelet")
+_ETCD = _script("etcd.sh") + etcd_health()
 _SNAPSHOTS = _script("snapshots.sh") + texts.scratch_etcd()
 
 
@@ -91,14 +92,14 @@ class Kubeadm:
         return etcd.members(sections)
 
     def etcd_facts_script(self) -> str:
-        return _script("etcd.sh") + "etcd_facts\n"
+        return _ETCD + "etcd_facts\n"
 
     def remove_member(self, member: EtcdMember, successor: EtcdMember) -> str:
         leader = f"https://{with_port(member.address, 2379)}"
-        return _script("etcd.sh") + sh("remove_member", member.id, leader, successor.id)
+        return _ETCD + sh("remove_member", member.id, leader, successor.id)
 
     def snapshot_command(self) -> str:
-        return _script("etcd.sh") + "etcd_snapshot"
+        return _ETCD + "etcd_snapshot"
 
     def rescue(self, snapshot: str) -> str:
         return _SNAPSHOTS + sh("rescue", snapshot)
@@ -294,5 +295,5 @@ class Kubeadm:
             "ETCD_SETTINGS": fingerprint(config.cluster(layout).get("etcd")),
             "KUBELET_FLAGS": f"KUBELET_KUBEADM_ARGS={json.dumps(' '.join(config.kubelet_flags(layout, node)))}\n",
         }
-        library = _API + "".join(map(_script, ("etcd.sh", "node.sh", "changes.sh")))
+        library = _API + _ETCD + "".join(map(_script, ("node.sh", "changes.sh")))
         return batch(files, library, *(f"{name}={sh(value)}" for name, value in variables.items()), *commands)

@@ -9,32 +9,13 @@ etcd_at() {
     --dial-timeout 2s --endpoints "$@"
 }
 etcd_members() { etcd_at "$(own_url)" member list -w json; }
-client_urls() { grep -o '"clientURLs":\["[^"]*' | cut -d'"' -f4; }
 # A read succeeds only on a voting member that is part of a majority. A full one counts, or its quota could never be raised.
 is_healthy() { etcd_at "$1" get health >/dev/null; }
 
 etcd_facts() {
-  local members url
+  local members
   [ -d $ETCD_DATA/member ] && is_healthy "$(own_url)" 2>/dev/null && members=$(etcd_members 2>/dev/null) || return 0
-  section etcd
-  echo "$members"
-  section etcd_healthy
-  for url in $(client_urls <<<"$members"); do
-    if is_healthy "$url" 2>/dev/null; then echo "$url"; fi &
-  done
-  wait
-}
-
-etcd_is_whole() {
-  local members url
-  members=$(etcd_members) || return
-  [[ $members != *'"isLearner":true'* ]] || { echo "A member is still a learner."; return 1; }
-  for url in $(client_urls <<<"$members"); do
-    is_healthy "$url" || { echo "The member at $url is not healthy."; return 1; }
-  done
-}
-wait_for_etcd() {
-  wait_until 120 etcd_is_whole || fail "etcd is not wholly healthy after 120 s." "See kubewright status, then run apply again."
+  describe_members "$members"
 }
 
 # remove_member ID URL SUCCESSOR

@@ -7,32 +7,13 @@ etcd_curl() {
     --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 etcd_members() { etcd_curl --max-time 5 -d '{}' $ETCD/v3/cluster/member/list; }
-client_urls() { grep -o '"clientURLs":\["[^"]*' | cut -d'"' -f4; }
 # A member is healthy only while it is part of a majority. A full one counts, or its quota could never be raised.
 is_healthy() { [[ $(etcd_curl --max-time 5 "$1/health?exclude=NOSPACE") == *'"health":"true"'* ]]; }
 
 etcd_facts() {
-  local members url
+  local members
   members=$(etcd_members 2>/dev/null) && is_healthy $ETCD 2>/dev/null || return 0
-  section etcd
-  echo "$members"
-  section etcd_healthy
-  for url in $(client_urls <<<"$members"); do
-    if is_healthy "$url" 2>/dev/null; then echo "$url"; fi &
-  done
-  wait
-}
-
-etcd_is_whole() {
-  local members url
-  members=$(etcd_members) || return
-  [[ $members != *'"isLearner":true'* ]] || { echo "A member is still a learner."; return 1; }
-  for url in $(client_urls <<<"$members"); do
-    is_healthy "$url" || { echo "The member at $url is not healthy."; return 1; }
-  done
-}
-wait_for_etcd() {
-  wait_until 120 etcd_is_whole || fail "etcd is not wholly healthy after 120 s." "See kubewright status, then run apply again."
+  describe_members "$members"
 }
 
 # remove_member ID URL SUCCESSOR

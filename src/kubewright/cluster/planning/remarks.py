@@ -1,0 +1,62 @@
+"""What a plan says beside its steps."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.planning import certificate_steps
+from kubewright.cluster.planning.scene import Scene
+from kubewright.cluster.workspace import Workspace
+from kubewright.engine.steps import Step
+from kubewright.errors import KubewrightError
+from kubewright.hosts.addresses import within
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.values import is_ip
+
+
+def warnings(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[str]:
+    yield from scene.seen.inventory.warnings
+    yield from _lockout(scene.layout.spec, scene.seen)
+    yield from _host_firewalls(scene.seen)
+    yield from certificate_steps.warnings(scene)
+    yield from _stale(scene.seen.unseen.keys() - {step.node for step in steps}, steps)
+
+
+def problems(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[KubewrightError]:
+    served = {step.node for step in steps}
+    for name, error in scene.seen.unseen.items():
+        if name not in served:
+            yield _with_remedy(name, error) if name in scene.record.nodes else error
+
+
+def _lockout(spec: ClusterSpec, seen: Observation) -> Iterator[str]:
+    """The hosts tell where this run comes from."""
+    direct = (
+        {name for name, node in seen.record.machines.items() if not node.is_behind_gateway} if seen.record else set()
+    )
+    clients = sorted(
+        filter(is_ip, {seen.facts[name].sections.get("client", "") for name in direct & seen.facts.keys()})
+    )
+    for key, ranges, loss in (("ssh", spec.ssh.allow, "kubewright"), ("api", spec.api.allow, "kubectl")):
+        if ranges and (outside := [address for address in clients if not within(address, ranges)]):
+            yield f"You come from {outside[0]}, which {key}.allow does not let in. That shuts {loss} out from here."
+    if spec.ssh.allow and not seen.inventory.resources:
+        yield "ssh.allow has to let in the address that you come from, or the new machines cannot be set up."
+
+
+def _host_firewalls(seen: Observation) -> Iterator[str]:
+    for name, facts in seen.facts.items():
+        for firewall in sorted(facts.traits & {"firewalld", "ufw"}) if not facts.joined else ():
+            yield (
+                f"{name} runs {firewall}, which kubewright leaves alone. It must let in the other nodes and the pod "
+                "range, forward the pods' packets, and open port 6443 of control planes to you."
+            )
+
+
+def _stale(unserved: Collection[str], steps: Sequence[Step[Workspace]]) -> Iterator[str]:
+    if unserved and any(step.id.startswith(("join:", "unlist:", "reconfigure:")) for step in steps):
+        yield f"Left stale until they answer and apply runs again: {', '.join(sorted(unserved))}."
+
+
+def _with_remedy(name: str, error: KubewrightError) -> KubewrightError:
+    fix = f"{error.fix} If it is gone for good: kubewright forget {name}".strip()
+    return KubewrightError(error.what, cause=error.cause, fix=fix)
