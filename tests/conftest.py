@@ -20,7 +20,9 @@ def pytest_collection_finish(session):
     wanted = {name for item in session.items for name in getattr(item, "fixturenames", ())}
     if "site" in wanted:
         build.everything(
-            installs="installed" in wanted, older_release="older_release" in wanted, cloud_image="cloud_image" in wanted
+            installs="installed" in wanted,
+            older_release="older_release" in wanted,
+            cloud_image="hetzner_project" in wanted,
         )
     if sys.platform == "linux":
         isolation.isolate()

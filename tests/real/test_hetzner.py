@@ -1,17 +1,14 @@
 """A kubeadm cluster on the Hetzner simulator, whose servers are real hosts. The tests share it and run in order."""
 
 import asyncio
-import copy
 import shutil
 import socket
 
 import pytest
 
-from kubewright.providers.local.image import image_name
-from tests.rig import build, cloud_hosts, plain_hosts
+from tests.rig import plain_hosts
 from tests.rig.checks import assert_settled, edit, short, write_marker
-from tests.rig.commands import Project, run
-from tests.rig.hetzner import Simulator
+from tests.rig.commands import run
 from tests.simulated.hetzner.cloud import Cloud, document, pool
 
 OS = {
@@ -26,36 +23,17 @@ def on(node, script):
 
 
 @pytest.fixture(scope="module")
-def cluster(site, cloud_image, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cloud")
-    with (
-        cloud_hosts.running(folder, "shop", image_name(build.VERSION)) as hosts,
-        Simulator() as simulator,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setenv("HCLOUD_TOKEN", simulator.token)
+def cluster(hetzner_project):
+    ssh = {"port": 2222, "user": "admin", "private_key": {"file": "key"}}
+    with hetzner_project(document(pools={"work": pool()}, ssh=ssh, os=OS)) as project:
         with asyncio.Runner() as runner:
-            Cloud(document() | {"name": "shop-2"}, simulator=simulator, runner=runner).apply()
-        neighbour, simulator.machines = simulator.all(), hosts
-
-        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key")
-        file = document(
-            provider={"endpoint": simulator.endpoint},
-            pools={"work": pool()},
-            name="shop",
-            kubernetes=copy.deepcopy(plain_hosts.KUBERNETES),
-            ssh={"port": 2222, "user": "admin", "private_key": {"file": "key"}},
-            os=OS,
-            api={"balancer": "api"},
-            balancers={"api": {}},
-        )
-        project = Project(folder, file)
-        project.name, project.simulator, project.neighbour = "shop", simulator, neighbour
+            Cloud(document() | {"name": "shop-2"}, simulator=project.simulator, runner=runner).apply()
+        project.neighbour = project.simulator.all()
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", project.folder / "key")
         (project.planned,) = project.json("plan")
         project.ran = project.apply()
         write_marker(project)
         yield project
-    assert simulator.violations == []
 
 
 def test_apply_runs_the_planned_steps_at_the_planned_price_and_ends_with_ready_nodes(cluster):

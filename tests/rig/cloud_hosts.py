@@ -49,6 +49,8 @@ class Hosts:
             volumes.append(f"{seed}:/var/lib/cloud/seed/nocloud:ro")
             flags = (*host_flags(), f"--hostname={server['name']}", *(f"--volume={volume}" for volume in volumes))
             run("podman", "create", *self._placed(server), *flags, IMAGE)
+            if server["name"] == f"{self.cluster}-nat":
+                self._route_through(server)
 
     def start(self, server):
         if self._is_real(server):
@@ -77,9 +79,18 @@ class Hosts:
 
     def _placed(self, item):
         self.names.add(name := f"cloud-{item['name']}")
-        public, private = item["public_net"]["ipv4"]["ip"], item["private_net"][0]["ip"]
-        links = (f"cloud-public:ip={public},interface_name=eth0", f"cloud-private:ip={private},interface_name=enp7s0")
+        links = [f"cloud-private:ip={item['private_net'][0]['ip']},interface_name=enp7s0"]
+        if public := item["public_net"]["ipv4"]:
+            links.append(f"cloud-public:ip={public['ip']},interface_name=eth0")
         return f"--name={name}", *(f"--network={link}" for link in links)
+
+    def _route_through(self, router):
+        """Hetzner's own gateway, the network's first address, sends all that leaves the network to the NAT router."""
+        self.names.add("cloud-gateway")
+        flags = ("--network=cloud-private:ip=10.0.0.1", "--cap-add=NET_ADMIN", "--sysctl=net.ipv4.ip_forward=1")
+        script = f"ip route replace default via {router['private_net'][0]['ip']}; exec sleep infinity"
+        start = ("podman", "run", "--detach", "--replace", "--stop-signal=KILL", "--name=cloud-gateway")
+        run(*start, *flags, *container_flags(), IMAGE, "sh", "-ec", script)
 
 
 @contextlib.contextmanager

@@ -1,13 +1,16 @@
 """Fixtures of the real clusters, for `make test` and `make drills`."""
 
 import contextlib
+import copy
 import secrets
 
 import pytest
 
-from tests.rig import build, cgroups, cloud_hosts
+from kubewright.providers.local.image import image_name
+from tests.rig import build, cgroups, cloud_hosts, plain_hosts
 from tests.rig import site as surroundings
 from tests.rig.commands import Project, podman_objects
+from tests.rig.hetzner import Simulator
 
 
 @pytest.fixture(scope="session")
@@ -43,9 +46,26 @@ def older_release():
 
 
 @pytest.fixture(scope="session")
-def cloud_image():
-    """It is built only when a test asks for it."""
-    return cloud_hosts.IMAGE
+def hetzner_project(site, tmp_path_factory):
+    """Makes a project called shop, with an API balancer, on a simulator whose servers are real hosts."""
+
+    @contextlib.contextmanager
+    def make(document):
+        folder = tmp_path_factory.mktemp("cloud")
+        with (
+            cloud_hosts.running(folder, "shop", image_name(build.VERSION)) as hosts,
+            Simulator() as simulator,
+            pytest.MonkeyPatch.context() as patch,
+        ):
+            patch.setenv("HCLOUD_TOKEN", simulator.token)
+            document["providers"]["cloud"]["endpoint"], simulator.machines = simulator.endpoint, hosts
+            document |= {"name": "shop", "api": {"balancer": "api"}, "balancers": {"api": {}}}
+            project = Project(folder, document | {"kubernetes": copy.deepcopy(plain_hosts.KUBERNETES)})
+            project.name, project.simulator = "shop", simulator
+            yield project
+        assert simulator.violations == []
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -117,7 +117,15 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
     if spec and spec.api.floating_address and record is None:
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []
-    sessions, unseen = await _connect(workspace, targets, booting)
+    # The address of a router that has gone may be a stranger's by now.
+    cut_off = {
+        name: target.gateway
+        for name, target in targets.items()
+        if target.gateway and target.gateway.name not in targets
+    }
+    sessions, unseen = await _connect(
+        workspace, {name: x for name, x in targets.items() if name not in cut_off}, booting
+    )
     earlier = await _earlier_logins(workspace, record, targets, unseen)
     found, _ = await _connect(workspace, earlier, ())
     sessions |= found
@@ -126,6 +134,7 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
     looks = {name: facts.gather(x, script, wait_for_batch=wait_for_batches) for name, x in sessions.items()}
     seen, silent = await each_of(looks)
     unseen = {name: error for name, error in unseen.items() if name not in found} | silent
+    unseen |= {name: UnreachableError(f"{name} is behind {x.name}, which does not run.") for name, x in cut_off.items()}
     members = Observation(record=record, facts=seen).members
     views = (distribution.read_api(item.sections) for item in members.values())
     lists = ((name, distribution.read_etcd(item.sections)) for name, item in members.items())

@@ -27,7 +27,10 @@ def without(members: Members, leaving: EtcdMember) -> Members:
     voters = [member for member in rest if not member.is_learner]
     healthy = sum(member.healthy for member in voters)
     if not voters:
-        fix = "Add control planes first, so that its data has somewhere to go."
+        fix = (
+            "Add control planes first, so that its data has somewhere to go. "
+            "With max_surge: 0, volumes or a floating address, a node leaves before its successor comes."
+        )
         raise RefusedError(f"{called(leaving)} is etcd's only member.", fix=fix)
     if healthy < majority(len(voters)):
         what = f"Without {called(leaving)}, etcd would lose its majority: {healthy} of {len(voters)} members healthy."

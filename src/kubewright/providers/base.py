@@ -17,6 +17,7 @@ CLUSTER_LABEL, ID_LABEL = "kubewright-cluster", "kubewright-cluster-id"
 POOL_LABEL, NODE_LABEL = "kubewright-pool", "kubewright-node"
 
 
+FIREWALL = "firewall"  # The id of the step that lets SSH in.
 LEARN = "learn"  # The id of the step after which a cloud's new addresses are known.
 
 

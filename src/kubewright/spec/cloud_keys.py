@@ -43,6 +43,9 @@ class Provider(Section):
     ssh_keys: cloud_values.Words | None = Field(
         None, description="The project's keys that new servers also take: names, ids, or selectors like `team=ops`."
     )
+    reverse_dns: cloud_values.DnsName | None = Field(
+        None, description="A domain. Each server's public IPv4 address resolves to its name under it."
+    )
     labels: values.Labels | None = Field(None, description="For all that kubewright makes in the project.")
     protect: tuple[Protectable, ...] | None = Field(
         None, description="What nobody can delete in the console or by the API. kubewright lifts it to delete them."

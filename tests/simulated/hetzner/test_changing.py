@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from kubewright.errors import InputError, KubewrightError
+from kubewright.errors import InputError, KubewrightError, RefusedError
 from tests.simulated.hetzner.cloud import document, pool
 from tests.simulated.hetzner.test_making import EVERYTHING, rules
 from tests.unit.cluster.world import backup_of, ids
@@ -214,3 +214,90 @@ def test_f24_destroy_takes_what_controllers_made_and_nothing_of_a_neighbour(buil
     hetzner.add_controller_load_balancer(network=world.all("networks")["c"]["id"])
     world.run(plan)
     assert hetzner.all() == before
+
+
+@pytest.mark.parametrize("is_established", [True, False])
+def test_a_firewall_that_shuts_kubewright_out_can_be_corrected(built, is_established):
+    world = built(document(3, ssh={"allow": ["198.51.100.0/24"]}))
+    world.record = world.record.model_copy(update={"established": is_established})
+    world.unreachable, world.document["ssh"] = set(world.hosts), {"allow": ["192.0.2.0/24"]}
+    plan = world.apply()
+    assert (ids(plan), [problem.fix for problem in plan.problems]) == ({"firewall"}, ["Run apply again after this."])
+
+
+@pytest.mark.parametrize(("method", "action"), [("DELETE", ""), ("POST", "/actions/poweroff")])
+def test_a_nat_router_that_is_gone_or_off_comes_back_first(built, hetzner, method, action):
+    world = built(document(provider={"nat": {}}))
+    hetzner.call(method, f"/servers/{server_ids(world)['c-nat']}{action}")
+    world.unreachable = {"c-control-1"}
+    assert {step.node for step in world.apply().steps} == {None, "c-nat"}
+    world.unreachable = set()
+    assert world.plan().steps == ()
+
+
+def test_a_restore_from_an_old_store_gives_no_new_server_a_strays_name(built):
+    backup = backup_of(world := built(document(3)))
+    world.apply(replace="c-control-1")
+    world.record = backup.copy.record
+    settled(world, restore=backup, allow=["restore"])
+    assert sorted(server_ids(world)) == ["c-control-2", "c-control-3", "c-control-5"]
+
+
+def test_a_successor_comes_after_the_node_that_has_its_volume(built):
+    world = built(document(pools={"db": pool(2, location=["fsn1", "nbg1"], **VOLUME)}))
+    world.apply(replace="c-db-1")
+    world.document["pools"]["db"]["machine"] = "cx33"
+    settled(world)
+    assert all(volume["server"] for volume in world.all("volumes").values())
+
+
+def test_a_pool_grows_again_after_a_volume_was_handed_over(built):
+    world = built(document(pools={"db": pool(2, **VOLUME)}))
+    for count in (1, 2):
+        world.document["pools"]["db"]["count"] = count
+        settled(world, allow=["keep-volumes"])
+    assert len(world.all("volumes")) == 3
+
+
+def test_putting_the_machine_back_calls_off_a_replacement_that_failed(built, hetzner):
+    world = built(document(pools={"work": pool()}))
+    before, world.document["pools"]["work"]["machine"] = server_ids(world), "cx33"
+    hetzner.sell_out("cx33", advertised=False)
+    with pytest.raises(KubewrightError):
+        world.apply()
+    world.document["pools"]["work"]["machine"] = "cx23"
+    settled(world)
+    assert server_ids(world) == before
+
+
+def test_after_a_failed_first_apply_the_file_may_ask_for_fewer_workers(cloud, hetzner):
+    hetzner.limits["servers"] = 0
+    with pytest.raises(KubewrightError):
+        (world := cloud(document(pools={"work": pool(3)}))).apply()
+    hetzner.limits["servers"], world.document["pools"]["work"]["count"] = 2, 1
+    settled(world)
+
+
+def test_an_outdated_server_that_is_off_is_started_before_it_is_replaced(built, hetzner):
+    world = built(document(pools={"work": pool()}))
+    hetzner.call("POST", f"/servers/{server_ids(world)['c-work-1']}/actions/poweroff")
+    world.document["pools"]["work"]["machine"] = "cx33"
+    assert not any(step.destroys for step in world.apply().steps)
+
+
+def test_the_clusters_own_firewall_cannot_be_brought_nor_its_zone_left(built):
+    world = built(document())
+    world.document["firewall"] = {"existing": world.all("firewalls")["c"]["id"]}
+    with pytest.raises(InputError, match="this cluster's own"):
+        world.plan()
+    world.document = document(pools={"control": pool(role="control-plane", machine="cpx21", location="ash")})
+    with pytest.raises(KubewrightError, match="network is not in us-east"):
+        world.plan()
+
+
+def test_f24_a_network_that_another_cluster_uses_is_not_destroyed(built):
+    world = built(document())
+    guest = document(provider={"network": {"existing": world.all("networks")["c"]["id"]}}) | {"name": "b"}
+    built(guest, cluster_id="2" * 16)
+    with pytest.raises(RefusedError, match="also holds the server b-control-1"):
+        world.removal()

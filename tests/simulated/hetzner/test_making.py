@@ -10,7 +10,11 @@ from tests.unit.cluster.world import PUBLIC_KEY, SECRETS, ids
 K3S_ALONE = {"kubernetes": {"distribution": "k3s"}, "network": {"wireguard": True}}
 EVERYTHING = document(
     3,
-    provider={"labels": {"team": "shop"}, "protect": ["volumes", "floating_ips", "balancers", "machines"]},
+    provider={
+        "labels": {"team": "shop"},
+        "reverse_dns": "example.com",
+        "protect": ["volumes", "floating_ips", "balancers", "machines"],
+    },
     pools={
         "web": pool(3, machine="cax11", location=["fsn1", "nbg1"], subnet="10.0.1.0/24", machine_backups=True),
         "db": pool(volumes={"data": {"size": 20, "mount": "/var/data"}}, floating_ip={"reverse_dns": "db.example.com"}),
@@ -51,6 +55,8 @@ def test_each_setting_reaches_the_project(built):
         "c-control-plane-1": 3,
         "c-worker-1": 4,
     }
+
+    assert web[0]["public_net"]["ipv4"]["dns_ptr"] == "c-web-1.example.com"
 
     (volume,), (address,) = world.all("volumes").values(), world.all("floating_ips").values()
     assert (volume["size"], volume["server"], address["server"]) == (20, *[servers["c-db-1"]["id"]] * 2)

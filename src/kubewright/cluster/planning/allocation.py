@@ -50,7 +50,7 @@ def allocate(
             # A control plane that has lost its data stays a member on record: etcd still counts it.
             joined=bool(membership or (old and old.joined and node.is_control_plane)),
             membership=membership,
-            retiring=name in roster.retiring,
+            retiring=name in roster.chosen,
         )
         kept = old.model_dump(include=_CHOSEN_BY_CLOUD) if old else {}
         nodes[name] = own.model_copy(update=kept | placement.nodes.get(name, {}))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.supplies import Supplies
@@ -57,8 +58,12 @@ def _network_of(network: ProviderNetwork | Literal[False] | None) -> str:
 def without_unbuilt_record(seen: Observation, provider: Provider) -> Observation:
     """A first apply that failed before it built anything binds the next one to nothing."""
     record = seen.record
-    if record is None or record.established or seen.inventory.resources:
+    if record is None or record.established:
         return seen
+    if seen.inventory.resources:
+        workers = record.nodes.keys() - record.control_planes.keys() if provider.revealing_steps else ()
+        unmade = dict.fromkeys(name for name in workers if not seen.inventory.find("machine", name))
+        return replace(seen, record=Note(nodes=unmade).applied_to(record))
     is_untouched = all(name in seen.facts and seen.facts[name].owner is None for name in record.nodes)
     return replace(seen, record=None) if provider.makes_machines or is_untouched else seen
 

@@ -14,7 +14,7 @@ from kubewright.cluster.plan import Plan, unallowed
 from kubewright.cluster.planning import certificate_steps, guards, remarks, restoring
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
-from kubewright.cluster.planning.provisioning import converging
+from kubewright.cluster.planning.provisioning import converging, opening
 from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
 from kubewright.cluster.planning.roster import Roster, roster_of
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -26,6 +26,7 @@ from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
+from kubewright.hosts.session import UnreachableError
 from kubewright.providers.base import Provider, is_unknown
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
@@ -49,7 +50,10 @@ def make_plan(
         seen = restoring.without_blank_hosts(seen)
     _refuse(spec, guards.changed_settings(spec, seen.record))
     roster = roster_of(spec, seen, intent, provider)
-    _refuse(spec, guards.refusals(spec, roster, seen, supplies, provider, distribution))
+    refusals = list(guards.refusals(spec, roster, seen, supplies, provider, distribution))
+    # At a cloud, the plan itself may be what lets kubewright in again.
+    may_be_shut_out = bool(provider.revealing_steps and seen.unseen and (refusals or seen.api is None))
+    _refuse(spec, () if may_be_shut_out and all(isinstance(x, UnreachableError) for x in refusals) else refusals)
     _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
     placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
     record = allocate(spec, roster, seen, supplies, provider, placement)
@@ -79,13 +83,18 @@ def make_plan(
         unborn=unborn,
         replan=lambda learnt: replan(learnt).steps,
     )
-    stages, postponed = _stages(scene, roster, supplies)
+    way_in = opening(scene, supplies.public_keys) if may_be_shut_out else ()
+    if way_in:
+        stages, postponed = [way_in], [_postponed()]
+    else:
+        _refuse(spec, refusals)
+        stages, postponed = _stages(scene, roster, supplies)
     if record != stored or supplies.has_new_secrets:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
         stages.insert(0, (Step(id="record", title="record the cluster in the store", reason=reason, action=action),))
     steps = tuple(_priced(step, scene) for step in in_stages(stages))
-    if not record.established or (stored and stored.api_address != record.api_address):
+    if not postponed and (not record.established or (stored and stored.api_address != record.api_address)):
         steps += (_reach(record, supplies, [step.id for step in steps]),)
     return Plan(
         cluster=spec.name,
@@ -96,7 +105,7 @@ def make_plan(
         price=price_of(seen.inventory, steps),
         warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps)),
         needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow),
-        problems=(*remarks.problems(scene, steps), *postponed),
+        problems=(*(() if way_in else remarks.problems(scene, steps)), *postponed),
         allowed=intent.allow,
     )
 
@@ -137,8 +146,11 @@ def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stag
     stages = [renewals, (*certificate_steps.kubelets(mending), *converging(mending, keys, stopped))]
     if is_all and not with_old_settings(mending) and not changing_logins(mending):
         return stages, []
-    postponed = KubewrightError("The other changes wait until the cluster answers.", fix="Run apply again after this.")
-    return stages, [postponed]
+    return stages, [_postponed()]
+
+
+def _postponed() -> KubewrightError:
+    return KubewrightError("The other changes wait until the cluster answers.", fix="Run apply again after this.")
 
 
 def _require_founders(scene: Scene) -> None:

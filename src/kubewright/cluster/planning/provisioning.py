@@ -1,5 +1,6 @@
 """The steps that bring machines into being, and those that have to wait for their addresses."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,37 +14,56 @@ from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.hosts import tuning
 from kubewright.hosts.batch import apply_components
-from kubewright.providers.base import LEARN, machine_step
+from kubewright.providers.base import FIREWALL, LEARN, machine_step
 from kubewright.spec.nodes import inherit, provider_of
 
 Steps = Iterator[Step[Workspace]]
 
 
 def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequence[str] = ()) -> Stage:
-    record = scene.record
     keys = {node.name: public_keys[node.pool] for node in scene.nodes if node.pool in public_keys}
-    keys |= dict.fromkeys(also_start, "") | ({record.gateway_name: public_keys[""]} if record.gateway else {})
-    made: list[Step[Workspace]] = list(
-        scene.provider.plan(scene.record, scene.seen.inventory, keys, scene.layout.unrouted)
-    )
+    made = _provided(scene, keys | dict.fromkeys(also_start, ""), public_keys)
     router = list(_router(scene))
     # What is late reads the addresses itself, and the nodes need it.
-    late = tuple(step.id for step in (*router, *made) if LEARN in step.needs)
-    rest = [replace(step, needs=(*step.needs, LEARN, *late)) for step in on_nodes(scene)]
-    if not (revealing := [step for step in made if step.id.startswith(scene.provider.revealing_steps)]):
-        return (*made, *router, *rest)
-    is_vital = {step.id: step.node in {None, record.gateway_name, *scene.record.control_planes} for step in revealing}
-    names = tuple(node.name for node in scene.nodes if node.name not in scene.seen.facts)
-    learn = Step(
-        id=LEARN,
-        title="read the new addresses",
-        reason="the cloud chooses them",
-        action=Learn(scene.layout.spec, scene.provider, scene.seen.inventory, names, scene.replan),
-        needs=tuple(name for name in is_vital if is_vital[name]),
-        after=tuple(name for name in is_vital if not is_vital[name]),
-    )
-    attached = {step.node: [x.id for x in revealing if x.node == step.node] for step in revealing if step.node}
-    return (*made, learn, *router, *(replace(x, needs=(*x.needs, *attached.get(x.node or "", ()))) for x in rest))
+    shared = (FIREWALL, LEARN, *(step.id for step in (*router, *made) if LEARN in step.needs))
+    own = defaultdict(list)
+    for step in _revealing(scene, made):
+        own[step.node].append(step.id)
+    rest = (replace(x, needs=(*x.needs, *shared, *(own[x.node] if x.node else ()))) for x in on_nodes(scene))
+    return (*made, *_learning(scene, made, [node.name for node in scene.nodes]), *router, *rest)
+
+
+def opening(scene: Scene, public_keys: Mapping[str, str]) -> Stage:
+    """What mends the firewall and the NAT router, for hosts that may be silent only because of them."""
+    made, name = _provided(scene, {}, public_keys), scene.record.gateway_name
+    if not any(step.id == FIREWALL or step.id == machine_step(name) for step in made):
+        return ()
+    made = [x for x in made if x.node == name or x.id in (FIREWALL, "network", "route") or x.id.startswith("key:")]
+    return (*made, *_learning(scene, made, []), *_router(scene))
+
+
+def _provided(scene: Scene, keys: Mapping[str, str], public_keys: Mapping[str, str]) -> list[Step[Workspace]]:
+    keys = {**keys, **({scene.record.gateway_name: public_keys[""]} if scene.record.gateway else {})}
+    return list(scene.provider.plan(scene.record, scene.seen.inventory, keys, scene.layout.unrouted))
+
+
+def _revealing(scene: Scene, steps: list[Step[Workspace]]) -> list[Step[Workspace]]:
+    return [step for step in steps if step.id.startswith(scene.provider.revealing_steps)]
+
+
+def _learning(scene: Scene, made: list[Step[Workspace]], nodes: list[str]) -> Steps:
+    """A worker that cannot be made holds up no other node."""
+    vital, revealing = {None, scene.record.gateway_name, *scene.record.control_planes}, _revealing(scene, made)
+    names = tuple(name for name in nodes if name not in scene.seen.facts)
+    if revealing:
+        yield Step(
+            id=LEARN,
+            title="read the new addresses",
+            reason="the cloud chooses them",
+            action=Learn(scene.layout.spec, scene.provider, scene.seen.inventory, names, scene.replan),
+            needs=tuple(step.id for step in revealing if step.node in vital),
+            after=tuple(step.id for step in revealing if step.node not in vital),
+        )
 
 
 def on_nodes(scene: Scene) -> Steps:

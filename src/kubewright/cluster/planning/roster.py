@@ -20,6 +20,7 @@ class Roster:
     leaving: list[Node]
     retiring: frozenset[str]  # Being replaced: by a new machine if they leave, by starting over if they stay.
     gone: frozenset[str]  # The provider confirms that their machine no longer exists.
+    chosen: frozenset[str]  # Those of `retiring` that the user named. The others stay if the file is put back.
 
 
 def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, provider: Provider) -> Roster:
@@ -38,20 +39,22 @@ def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, provider: Pr
     gone = frozenset(name for name in recorded if made_by_us and not seen.inventory.find("machine", name))
     if made_by_us:
         retiring |= {intent.forget} if intent.forget else set()
-        retiring |= _due_for_successors(seen, intent, gone) if provider.revealing_steps else set()
-        staying = list(_numbered(nodes_of(spec), recorded, retiring, gone))
+        due = _due_for_successors(seen, intent, gone) if provider.revealing_steps else set()
+        taken = {*recorded, *(item.name for item in seen.inventory.resources if item.kind == "machine")}
+        staying = list(_numbered(nodes_of(spec), recorded, retiring | due, gone, taken))
     else:
+        due = set()
         staying = [node for node in nodes_of(spec) if node.name != intent.forget]
     names = {node.name for node in staying}
     leaving = [from_record(name, node) for name, node in sorted(recorded.items()) if name not in names]
-    return Roster(staying, leaving, frozenset(retiring), gone)
+    return Roster(staying, leaving, frozenset(retiring | due), gone, frozenset(retiring))
 
 
 def _due_for_successors(seen: Observation, intent: Intent, gone: frozenset[str]) -> set[str]:
     """At a cloud a new machine has new addresses, so it takes a new name too."""
     if not (seen.record and seen.record.established):
         return set()
-    outdated = {item.name for item in seen.inventory.resources if item.outdated and item.name not in seen.unseen}
+    outdated = {item.name for item in seen.inventory.resources if item.outdated and item.name in seen.facts}
     silent = seen.record.control_planes.keys() - seen.facts.keys() - gone if intent.restores else set()
     lost = {name for name in gone if seen.record.nodes[name].joined}
     return (silent | lost | (set() if intent.restores else outdated)) & seen.record.nodes.keys()
@@ -71,14 +74,14 @@ def _check_names(intent: Intent, seen: Observation, recorded: dict[str, NodeReco
 
 
 def _numbered(
-    wanted: list[Node], recorded: dict[str, NodeRecord], retiring: set[str], gone: frozenset[str]
+    wanted: list[Node], recorded: dict[str, NodeRecord], retiring: set[str], gone: frozenset[str], taken: set[str]
 ) -> Iterator[Node]:
     """A pool that shrinks loses what is gone anyway, then its highest numbers. One that grows takes the lowest free."""
     for (stem, pool, role), group in itertools.groupby(wanted, key=lambda x: (stem_of(x.name), x.pool, x.role)):
         template, *others = group
         present = [name for name, x in recorded.items() if (stem_of(name), x.pool, x.role) == (stem, pool, role)]
         kept = sorted(set(present) - retiring, key=lambda name: (name in gone, _number(name)))
-        free = (name for number in itertools.count(1) if (name := f"{stem}-{number}") not in recorded)
+        free = (name for number in itertools.count(1) if (name := f"{stem}-{number}") not in taken)
         names = itertools.islice(itertools.chain(kept, free), len(others) + 1)
         yield from (replace(template, name=name) for name in sorted(names, key=_number))
 

@@ -55,7 +55,7 @@ def _stages(
         return  # With a second member out, all else would be refused, and neither could ever be forgotten.
     if planes := [node for node in joining if node.is_control_plane]:
         quorum.require_whole(members, f"add {planes[0].name}")
-    rounds = rotation.rounds(scene.layout.spec, late, roster.retiring, joining)
+    rounds = rotation.rounds(scene, late, roster.retiring, joining)
     later = [node for turn in rounds for node in turn.joining]
     # Proxies stop leading to a control plane before it goes, but not before its successor is there.
     scene = replace(scene, nodes=[node for node in scene.nodes if node not in later])

@@ -18,10 +18,11 @@ _STOCK_ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Id:
-    """Stands for the id of something that an earlier step may make."""
+    """Stands for the id, or the address, of something that an earlier step may make."""
 
     kind: str
     name: str
+    as_address: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Cloud:
 
     def resolved(self, value: Any) -> Any:
         if isinstance(value, Id):
-            return self.api.floating[value.name] if value.kind == "address" else self.api.ids[value.kind, value.name]
+            return (self.api.addresses if value.as_address else self.api.ids)[value.kind, value.name]
         if isinstance(value, dict):
             return {key: self.resolved(item) for key, item in value.items()}
         return list(map(self.resolved, value)) if isinstance(value, list) else value

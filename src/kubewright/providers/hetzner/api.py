@@ -57,7 +57,7 @@ class Api:
     settings: Provider
     reader: SecretReader
     ids: dict[tuple[str, str], int] = field(default_factory=dict)  # By kind and name, of what it has seen or made.
-    floating: dict[str, str] = field(default_factory=dict)  # Each floating address, by its name.
+    addresses: dict[tuple[str, str], str] = field(default_factory=dict)  # Their public ones, likewise.
     _remaining: int | None = None
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(8))
     _pacing: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -119,7 +119,8 @@ class Api:
 
     def note(self, kind: str, items: Sequence[Json]) -> None:
         self.ids |= {(kind, item["name"]): item["id"] for item in items}
-        self.floating |= {item["name"]: item["ip"] for item in items if kind == "floating_ips"}
+        for item in items if kind in ("floating_ips", "servers") else ():
+            self.addresses[kind, item["name"]] = item.get("ip") or (item["public_net"]["ipv4"] or {}).get("ip", "")
 
     async def _once_free(self, method: str, path: str, body: Json | None, query: Json, report: Report) -> Json:
         """Waits out refusals that say that nothing happened and that it is worth asking again."""

@@ -133,7 +133,9 @@ def _ensure(wishes: Wishes, sort: Sort, name: str, node: str) -> Steps:
         location, pointer = wishes.record.nodes[node].site["location"], (server.floating_ip or FloatingIp()).reverse_dns
         body, what = {"type": "ipv4", "home_location": location, "labels": labels}, f"the floating address {name}"
         is_pointed = not pointer or bool(item and pointer in (x["dns_ptr"] for x in item["dns_ptr"]))
-        calls = [Call("change_dns_ptr", {"ip": Id("address", name), "dns_ptr": pointer})] * (not is_pointed)
+        calls = [Call("change_dns_ptr", {"ip": Id("floating_ips", name, as_address=True), "dns_ptr": pointer})] * (
+            not is_pointed
+        )
         cost = prices.address(pricing, "floating_ips", location) * (item is None)
     yield from wishes.ensure(
         f"{sort.kind[:-1]}:{name}", sort.kind, name, what, body, calls, cost=cost or None, needs=("network", "firewall")

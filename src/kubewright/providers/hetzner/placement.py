@@ -155,6 +155,9 @@ def _network_problems(spec: ClusterSpec, names: Sequence[str], project: Project)
         yield InputError(
             f"{what} in {zone_of(spec, project)}.", fix="Add it there. kubewright does not change a network of yours."
         )
+    elif not usable:
+        what = f"The cluster's network is not in {zone_of(spec, project)}, and cannot move."
+        yield InputError(what, fix="Put the locations back, or destroy the cluster and apply again.")
     own = {item["id"] for kind in ("servers", "load_balancers") for item in project.own(kind).values()}
     others = len({*network["servers"], *network.get("load_balancers", ())} - own)
     # One more while a server is replaced.

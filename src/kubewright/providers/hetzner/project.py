@@ -80,6 +80,11 @@ async def _brought(api: Api, spec: ClusterSpec) -> dict[str, Json]:
             if (item := await api.get(kind, section.existing)) is None:
                 what = f"The project has no {key} with the id {section.existing}."
                 raise InputError(what, fix="Correct existing, or use that project's token.")
+            if item["labels"].get(base.CLUSTER_LABEL) == spec.name:
+                what = (
+                    f"The {key} {section.existing} is this cluster's own, so it would be deleted as no longer needed."
+                )
+                raise InputError(what, fix="To take it over, remove its kubewright- labels in Hetzner's console.")
             api.note(kind, [found.setdefault(key, item)])
     return found
 

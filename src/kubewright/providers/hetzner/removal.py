@@ -4,14 +4,22 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from kubewright.engine.steps import Report, Step, in_stages
-from kubewright.errors import KubewrightError
+from kubewright.errors import KubewrightError, RefusedError
 from kubewright.providers import base
 from kubewright.providers.hetzner import attachments, networks, prices
 from kubewright.providers.hetzner import project as projects
 from kubewright.providers.hetzner.actions import Call, Cloud, Delete, Ensure
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.inventory import private_address
-from kubewright.providers.hetzner.project import BUILDER_LABEL, FOUND_LABEL, LABELLED, ROLE_LABEL, WHOLE, Project
+from kubewright.providers.hetzner.project import (
+    BUILDER_LABEL,
+    FOUND_LABEL,
+    LABELLED,
+    ROLE_LABEL,
+    SLOT_LABEL,
+    WHOLE,
+    Project,
+)
 from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name
 
 _NOUNS = {"load_balancers": "balancer", "floating_ips": "floating address", "ssh_keys": "SSH key", "images": "snapshot"}
@@ -30,7 +38,9 @@ class HandOver:
     async def run(self, context: object, report: Report) -> None:
         if item := await self.cloud.api.get("volumes", self.volume):
             kept = {key: value for key, value in item["labels"].items() if not key.startswith("kubewright-")}
-            for call in (*[Call("detach")] * bool(item["server"]), Call("", {"labels": kept})):
+            # kubewright may want the name again. The CSI driver finds its own by theirs.
+            name = {"name": f"{item['name'][:40]}-kept-{item['id']}"} if SLOT_LABEL in item["labels"] else {}
+            for call in (*[Call("detach")] * bool(item["server"]), Call("", {"labels": kept} | name)):
                 await self.cloud.call("volumes", self.volume, call, report)
 
 
@@ -136,8 +146,20 @@ class RequireEmpty:
             raise KubewrightError(f"The project still has {', '.join(left)}.", fix="Run destroy again.")
 
 
+def _require_no_guests(project: Project, found: list[tuple[str, Json]]) -> None:
+    """Hetzner deletes a network that is in use, and what is in it cannot be told from this cluster's own."""
+    networks = {item["id"] for item in project.named("networks")}
+    for kind in ("servers", "load_balancers"):
+        known = {item["id"] for item in project.named(kind)} | {item["id"] for its, item in found if its == kind}
+        for item in project.items[kind]:
+            if item["id"] not in known and any(link["network"] in networks for link in item["private_net"]):
+                what = f"The cluster's network also holds {_called(kind, item)}. Nothing was removed."
+                raise RefusedError(what, fix="Detach that, or take the kubewright- labels off the network to keep it.")
+
+
 def destruction(cloud: Cloud, project: Project, allow: Collection[str]) -> tuple[Step[object], ...]:
     found = list(made_by_controllers(project))
+    _require_no_guests(project, found)
     doomed = [*((kind, item) for kind in (*LABELLED, *WHOLE) for item in project.named(kind)), *found]
     if not doomed:
         return ()

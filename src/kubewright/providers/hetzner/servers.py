@@ -52,6 +52,12 @@ def _attachment(wishes: Wishes, wanted: Server | None) -> Call:
     return Call("attach_to_network", {"network": wishes.network} | ({"ip_range": subnet} if subnet else {}))
 
 
+def _pointer(wishes: Wishes, name: str, ipv4: Json | None) -> Iterator[Call]:
+    domain = wishes.settings.reverse_dns
+    if domain and ipv4 is not None and ipv4.get("dns_ptr") != f"{name}.{domain}":
+        yield Call("change_dns_ptr", {"ip": Id("servers", name, as_address=True), "dns_ptr": f"{name}.{domain}"})
+
+
 def _existing(wishes: Wishes, name: str, wanted: Server | None) -> Steps:
     server = wishes.servers[name]
     calls = [_attachment(wishes, wanted)] * bool(wishes.network and not private_address(wishes.project, server))
@@ -64,6 +70,7 @@ def _existing(wishes: Wishes, name: str, wanted: Server | None) -> Steps:
     if wanted is None:
         return
     calls = list(wishes.upkeep("servers", server, _labels(wishes, name, server["labels"].get(IMAGE_LABEL, ""))))
+    calls += _pointer(wishes, name, server["public_net"]["ipv4"])
     cost = None
     if bool(wanted.machine_backups) != bool(server["backup_window"]):
         calls.append(Call("enable_backup" if wanted.machine_backups else "disable_backup"))
@@ -113,6 +120,7 @@ def _new(wishes: Wishes, name: str, node: NodeRecord, wanted: Server | None, pub
     body |= {"placement_group": Id("placement_groups", node.site["group"])} if "group" in node.site else {}
     body |= {"firewalls": [{"firewall": wishes.firewall}]} if wishes.firewall and any(public.values()) else {}
     calls = [*[Call("enable_backup")] * bool(wanted.machine_backups), *wishes.upkeep("servers", None, body["labels"])]
+    calls += _pointer(wishes, name, {} if public["enable_ipv4"] else None)
     if wishes.network and len(networks.subnets(wishes)) > 1 and "ip_range" in _attachment(wishes, wanted).body:
         # Only this way does Hetzner take a subnet. It costs two more requests.
         body["start_after_create"], calls = False, [_attachment(wishes, wanted), Call("poweron"), *calls]

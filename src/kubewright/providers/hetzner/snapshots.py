@@ -30,6 +30,8 @@ def step(
     wishes: Wishes, architecture: str, ssh: Ssh, public_key: str, key: Id, before: Sequence[Step[object]]
 ) -> Step[Any]:
     project, name = wishes.project, f"{wishes.record.name}-microos-{architecture}"
+    if any(x["architecture"] == architecture and x["status"] == "creating" for x in project.named("images")):
+        raise KubewrightError("Hetzner is still taking the MicroOS snapshot.", fix="Run apply again in a few minutes.")
     offers = [
         (item["disk"], prices.monthly(item, place["name"]), item["name"], place["name"])
         for item in project.items["server_types"]
