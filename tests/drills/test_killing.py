@@ -28,7 +28,7 @@ def kill_somewhere(project, command, steps, dice):
     """Some time into one step, and at the latest as it ends."""
     steps = steps[:-1]  # At the end of the last one there would be nothing left to kill.
     kinds = sorted({step["id"].partition(":")[0] for step in steps})
-    (kind,) = dice.choices(kinds, [6 if kind in HEAVY else 1 for kind in kinds])
+    (kind,) = dice.choices(kinds, [12 if kind in HEAVY else 1 for kind in kinds])
     step = dice.choice([step for step in steps if step["id"].partition(":")[0] == kind])
     delay, subject = dice.uniform(0, HEAVY.get(kind, 0.5)), f"{step['node'] or 'cluster'}: {step['title']}"
     with project.start(command, "--yes") as process:

@@ -71,7 +71,7 @@ class Project:
     def apply(self, *arguments, status=0):
         """The steps that ran, by id."""
         (outcome,) = self.json("apply", "--yes", *arguments, status=status)
-        if not (self.folder / "kubeconfig").exists() and outcome["steps"]:
+        if not (self.folder / "kubeconfig").exists() and (outcome["steps"] or not status):
             (self.folder / "kubeconfig").write_text(self.run("kubeconfig").stdout)
         return {step["id"]: step for step in outcome["steps"]}
 
