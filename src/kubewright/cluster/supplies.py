@@ -53,7 +53,10 @@ def versions_between(current: str, wanted: str) -> list[str]:
     """Empty for a downgrade, which the planner refuses."""
     if upstream.satisfies(current, wanted) or version_numbers(wanted) < version_numbers(current):
         return []
-    return [*(f"1.{minor}" for minor in range(version_numbers(current)[1] + 1, version_numbers(wanted)[1])), wanted]
+    # Before 1.34's etcd 3.6, k3s has to pass etcd 3.5.26, or members that were removed can come back as voters.
+    needs_patch = "k3s" in current and (1, 33) <= version_numbers(current) < (1, 33, 7, 3)
+    first = version_numbers(current)[1] + (not needs_patch)
+    return [*(f"1.{minor}" for minor in range(first, version_numbers(wanted)[1])), wanted]
 
 
 def _backup_secrets(workspace: Workspace, settings: Backups | None, secrets: dict[str, str]) -> dict[str, str]:
@@ -130,7 +133,7 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
         secrets=secrets,
         release=releases[0],
         wanted=wanted,
-        hops=tuple(releases[1:]),
+        hops=tuple(hop for hop in releases[1:] if hop.kubernetes != releases[0].kubernetes),
         lookup_failure=failure,
         public_keys=public_keys,
         backup_secrets=backup_secrets,

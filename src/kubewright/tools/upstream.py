@@ -80,7 +80,8 @@ def k3s_program(release: Release, architecture: str) -> Download:
 
 def etcd_tools(release: Release, architecture: str) -> Download:
     """k3s has etcd inside it, but no etcdctl and no etcdutl. These are of the same minor release."""
-    version = "3.5.21" if () < version_numbers(release.kubernetes) < (1, 34) else "3.6.4"
+    numbers = version_numbers(release.kubernetes)
+    version = "3.7.1" if numbers >= (1, 37) else "3.5.21" if () < numbers < (1, 34) else "3.6.4"
     folder = _github("etcd-io/etcd", version)
     name = f"etcd-v{version}-linux-{architecture}.tar.gz"
     return Download(f"{folder}/{name}", f"{folder}/SHA256SUMS", ETCD_TOOLS, "archive")

@@ -194,7 +194,7 @@ def k3s(cluster, version, *arguments):
             kubectl(cluster, rest)
         case ["server" | "agent" as role]:
             start(cluster, version, role)
-        case ["server", "--cluster-reset", path, "--etcd-s3=false"]:
+        case ["server", "--cluster-reset", path, "--etcd-s3=false", "--alsologtostderr"]:
             reset(cluster, path.removeprefix("--cluster-reset-restore-path="))
         case ["certificate", "rotate"]:
             require(not Path("/run/units/k3s").exists(), "k3s still runs.")

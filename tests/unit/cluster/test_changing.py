@@ -284,3 +284,12 @@ def test_two_dead_control_planes_of_five_can_be_forgotten_in_turn():
     world.apply(forget="cp4")
     world.apply(forget="cp5")
     assert sorted(world.members.values()) == ["cp1", "cp2", "cp3", "cp6", "cp7"]
+
+
+def test_a_control_plane_that_has_lost_its_data_is_never_the_one_to_ask():
+    world = built(static(5, 0))
+    for name in ("cp1", "cp2"):
+        world.delete(name)
+    world.document = static(1, 0)
+    world.apply()
+    assert list(world.members.values()) == ["cp1"]

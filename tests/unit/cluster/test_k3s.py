@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from kubewright.cluster.supplies import versions_between
 from kubewright.distros.kubeadm import pki
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts.facts import System
@@ -133,3 +134,11 @@ def test_only_k3s_runs_on_microos_and_installs_no_packages_there():
     world = World(k3s(1, 0), hosts=hosts)
     world.apply()
     assert world.hosts["cp1"].joined and "packages" not in world.hosts["cp1"].components
+
+
+@pytest.mark.parametrize(
+    ("current", "hops"),
+    [("1.33.7+k3s1", ["1.33", "1.34"]), ("1.33.7+k3s3", ["1.34"]), ("1.32.9+k3s1", ["1.33", "1.34"])],
+)
+def test_the_way_to_etcd_3_6_leads_through_the_newest_1_33(current, hops):
+    assert versions_between(current, "1.34") == hops

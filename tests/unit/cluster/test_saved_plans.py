@@ -46,7 +46,7 @@ def test_a_plan_for_a_new_cluster_fits_too(tmp_path):
     ("change", "cause"),
     [
         (lambda world: world.stop("c-work-1"), "Steps that it lacks: .*machine:c-work-1"),
-        (lambda world: world.delete("c-work-2"), "Steps no longer needed: drain:c-work-2"),
+        (lambda world: world.delete("c-work-2"), "Steps no longer needed: .*drain:c-work-2"),
         (lambda world: world.apply(), "Another run has changed"),
         (lambda world: world.document.update(kubernetes={"drain_timeout": 5}), "settings in the file have changed"),
     ],

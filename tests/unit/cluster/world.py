@@ -129,6 +129,9 @@ class World:
         for node in nodes_of(self.spec):
             if node.address:
                 self.hosts.setdefault(node.name, blank_host(node.name, node.address))
+        # A host of the user's that was wiped still answers, also once the file no longer has it.
+        for name, node in self.record.nodes.items() if self.record and self.record.provider == "static" else ():
+            self.hosts.setdefault(name, blank_host(name, node.address))
         known = {node.name for node in nodes_of(self.spec) if node.address} | set(
             self.record.machines if self.record else ()
         )
@@ -174,7 +177,7 @@ class World:
             secrets=SECRETS,
             release=self.release(current),
             wanted=self.release(wanted),
-            hops=tuple(map(self.release, versions_between(current, wanted))),
+            hops=tuple(x for x in map(self.release, versions_between(current, wanted)) if x.kubernetes != current),
             public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
         )
         return make_plan(

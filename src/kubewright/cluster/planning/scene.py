@@ -61,7 +61,7 @@ class Scene:
         def rank(name: str) -> tuple[bool, ...]:
             facts = self.seen.facts.get(name)
             is_unwell = facts is None or self.distribution.api_complaint(facts.sections) is not None
-            return (not self.record.nodes[name].joined, name == avoid, name not in staying, is_unwell)
+            return (not self.record.nodes[name].membership, name == avoid, name not in staying, is_unwell)
 
         names = [name for name in self.record.control_planes if name in staying or name in self.seen.facts]
         return tuple(map(self.target, sorted(names, key=rank)))

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from kubewright.backups.names import AUTOMATIC
 from kubewright.cluster import quorum
+from kubewright.cluster.acting.basic import OnCluster
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.planning import rolling_steps, rotation
 from kubewright.cluster.planning.backup_steps import backup_step
@@ -19,8 +20,9 @@ from kubewright.cluster.planning.leaving_steps import Departures, introducing, r
 from kubewright.cluster.planning.provisioning import converging, gateway_login
 from kubewright.cluster.planning.roster import Roster
 from kubewright.cluster.planning.scene import Scene, Stage
-from kubewright.engine.steps import renamed
+from kubewright.engine.steps import Step, renamed
 from kubewright.errors import RefusedError
+from kubewright.hosts.batch import Batch
 from kubewright.providers.base import LEARN
 from kubewright.spec.nodes import Node, inherit
 from kubewright.tools.upstream import Release
@@ -71,7 +73,11 @@ def _stages(
             yield from _next_round(departures, turn.joining, public_keys, planned, f"-{number + 2}")
     if not scene.intent.forget:
         yield from _rolling(departures.scene, departures.members, hops)
-    yield rolling_steps.changing_logins(scene := departures.scene)
+    scene = departures.scene
+    if (late or hops) and scene.seen.api and scene.seen.api.dns_replicas:
+        action, title = OnCluster(scene.through(), Batch(scene.distribution.wait_for_dns())), "wait for cluster DNS"
+        yield (Step(id="dns-moved", title=title, reason="a drain may have moved its pods", action=action),)
+    yield rolling_steps.changing_logins(scene)
     yield gateway_login(scene)
     moved = {node.name: {"ssh": node.ssh} for node in scene.nodes} | {
         scene.record.gateway_name: {"ssh": inherit(scene.layout.spec.ssh)}

@@ -25,6 +25,10 @@ wipe_node() {
   rm -rf $STATE/{joined,entering,trial}
   stop_pods
   set_aside $K3S/server/db/etcd/member
+  if [ -d $K3S/server/db/snapshots ]; then # k3s's own, which are the last resort if a restore goes wrong.
+    mkdir -p -m 700 /var/lib/kubewright/k3s-snapshots
+    find $K3S/server/db/snapshots -maxdepth 1 -type f -exec mv -ft /var/lib/kubewright/k3s-snapshots {} +
+  fi
   empty $K3S/{server,agent/etc} /etc/rancher/k3s /var/lib/{kubelet,cni} /run/{k3s,cni-ipam,flannel,kubewright-kubectl}
   rm -f $K3S/agent/*.{crt,key,kubeconfig} $STATE/applied/k3s
 }

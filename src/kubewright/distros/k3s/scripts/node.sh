@@ -61,14 +61,14 @@ keep_settings() {
 put_settings_back() {
   cp -a $TRIAL/. $SETTINGS
   rm -r $TRIAL
-  comes_up >/dev/null || true
+  comes_up >/dev/null
 }
 
 try_settings() {
   # From here it has neither its old settings nor the new, even if the file is put back.
   put $STATE/joined 644 "${MEMBERSHIP%% *} pending"
   if ! comes_up; then
-    put_settings_back
+    put_settings_back || fail "k3s starts neither with the new settings nor with the old." "See its log above."
     fail "k3s does not start with the new settings, and has its old ones back." "Correct them, then run apply again."
   fi
   rm -r $TRIAL
@@ -95,7 +95,11 @@ try_program() {
   replace_program "$1"
   if ! comes_up; then
     replace_program "$1.previous"
-    put_settings_back
+    if ! put_settings_back; then
+      replace_program "$1"
+      comes_up >/dev/null || true
+      fail "Neither k3s starts. The new one stays, since etcd's data may need it now." "Run apply again, or restore."
+    fi
     fail "The new k3s does not start, and the old one is back." "Mend the cause above, then run apply again."
   fi
   rm -r $TRIAL "${1%/*}"

@@ -19,7 +19,8 @@ restore_etcd() {
   checksum=$(sha256sum <$bumped | cut -c-64 | sed 's/../\\x&/g')
   printf '%b' "$checksum" >>$bumped
   # Its exit status differs between releases, and its last words do not.
-  timeout 600 k3s server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false &>$SCRATCH/log 9>&- || true
+  timeout 600 k3s server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false --alsologtostderr \
+    &>$SCRATCH/log 9>&- || true
   if ! grep -q 'membership has been reset' $SCRATCH/log; then
     tail -n 8 $SCRATCH/log | cut -c-300
     fail "k3s could not restore the snapshot." "Mend the cause above, then run restore again."
