@@ -14,7 +14,14 @@ _SECRETS = [
 
 def _is_replaced_whole(path: KeyPath) -> bool:
     # A secret is one reference: {env: X} over {file: y} must not become both.
-    return (len(path) == 3 and path[::2] == ("pools", "hosts")) or path[-1:] in _SECRETS
+    if _is_in_values(path):
+        return False
+    is_secret = path[-1:] in _SECRETS or (len(path) == 4 and path[2] in ("secret_values", "parameters"))
+    return is_secret or (len(path) == 3 and path[::2] == ("pools", "hosts"))
+
+
+def _is_in_values(path: KeyPath) -> bool:
+    return path[2:3] == ("values",) and path[0] in ("addons", "workloads")
 
 
 def _entries(tree: Tree | None) -> dict[str, Tree]:
@@ -34,7 +41,7 @@ def merge(base: Tree | None, overlay: Tree, path: KeyPath = ()) -> Tree:
             entries[key] = child  # Even when it is null or reset, so that it is reported.
         elif child.reset:
             entries.pop(key, None)
-        elif child.value is not None or "values" in path[2:3]:
+        elif child.value is not None or _is_in_values(path):
             if in_pool and key in _SIZES and _SIZES[key] not in overlay.value:
                 entries.pop(_SIZES[key], None)
             entries[key] = merge(entries.get(key), child, (*path, key))

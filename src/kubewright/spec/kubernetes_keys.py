@@ -9,7 +9,7 @@ from kubewright.spec.base import Secret, Section
 from kubewright.spec.passthrough import typed_config
 
 DistributionName = Literal["kubeadm", "k3s"]
-Plugin = Literal["routes", "flannel"]
+Plugin = Literal["routes", "flannel", "calico", "cilium"]
 PassThrough = Annotated[dict[str, Any], AfterValidator(typed_config)]
 
 

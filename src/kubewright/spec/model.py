@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from kubewright.spec import values
+from kubewright.spec.addon_keys import Addons
 from kubewright.spec.base import Secret, Section, or_false
 from kubewright.spec.cloud_keys import Balancer, Firewall, Provider, Server
 from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
@@ -136,7 +137,7 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("dns", "addons", "workloads")
+    unsupported = ("dns", "workloads")
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
     protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
@@ -153,3 +154,4 @@ class ClusterSpec(Section):
     )
     store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")
     backups: Backups | None = Field(None, description="Scheduled backups, and a bucket for all backups.")
+    addons: Addons | None = Field(None, description="What to install from the catalogue.")

@@ -54,7 +54,10 @@ def provider_of(spec: ClusterSpec) -> Provider:
 
 
 def plugin_of(spec: ClusterSpec) -> Plugin:
-    return spec.network.plugin or ("routes" if provider_of(spec).type == "local" else "flannel")
+    named = (name for name, addon in spec.addons or () if addon and addon.role == "network")
+    if plugin := spec.network.plugin or cast(Plugin | None, next(named, None)):
+        return plugin
+    return "routes" if provider_of(spec).type == "local" else "flannel"
 
 
 def size_of(pool: Pool) -> int:
@@ -76,7 +79,7 @@ def hosts_of(spec: ClusterSpec) -> Iterator[tuple[KeyPath, Pool, Host]]:
             yield ("pools", pool_name, "hosts", name), pool, host
 
 
-def _takes_workloads(pool: Pool, workers: int) -> bool:
+def takes_workloads(pool: Pool, workers: int) -> bool:
     return pool.role == "worker" or bool(pool.schedulable) or not workers
 
 
@@ -130,7 +133,7 @@ def nodes_of(spec: ClusterSpec) -> list[Node]:
     """Control planes first, then by pool and name: never in the order of the file."""
     nodes, workers = [], role_count(spec, "worker")
     for pool_name, pool in sorted(spec.pools.items(), key=lambda item: (item[1].role, item[0])):
-        reserved = (CONTROL_PLANE_TAINT,) * (not _takes_workloads(pool, workers))
+        reserved = (CONTROL_PLANE_TAINT,) * (not takes_workloads(pool, workers))
         by_role = [layer for role, layer in (spec.kubernetes.roles or {}).items() if role == pool.role]
         ssh, os, server = inherit(spec.ssh, pool.ssh), merged(Os, spec.os, pool.os), merged(Server, pool)
         for name, path, own in _members(spec, pool_name, pool):
@@ -177,7 +180,7 @@ def resolved(spec: ClusterSpec) -> dict[str, Any]:
     for name, pool in spec.pools.items():
         shown = document["pools"][name]
         shown |= {"provider": provider_name(spec, pool), "ssh": login(spec.ssh, pool.ssh)}
-        shown["schedulable"] = _takes_workloads(pool, workers)
+        shown["schedulable"] = takes_workloads(pool, workers)
         if pool.hosts is None and pool.nodes is None:
             shown["count"] = size_of(pool)
         for host_name, host in (pool.hosts or {}).items():

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from kubewright.spec.addon_checks import addon_faults
 from kubewright.spec.base import Secret
 from kubewright.spec.checks import cluster_faults
 from kubewright.spec.model import ClusterSpec
@@ -16,7 +17,6 @@ from kubewright.spec.values import LENIENT
 UNSUPPORTED_VALUES = {
     "distribution": ("rke2", "eks", "gke", "aks"),
     "type": ("aws", "google", "azure"),
-    "plugin": ("cilium", "calico"),
     "role": ("balancer",),
 }
 _WRONG_SHAPE = {
@@ -47,7 +47,11 @@ def validate(data: dict[str, Any]) -> tuple[ClusterSpec, list[Fault]]:
         spec = _what_is_left(data, doubts)
     if any(fault.path == ("name",) for fault in faults):
         doubts.add(("name",))
-    return spec, [*faults, *cluster_faults(spec, doubts)]
+    faults += cluster_faults(spec, doubts)
+    # Add-ons derive from the whole cluster, so all else has to be right first.
+    if all(fault.path[0] in ("addons", "workloads") for fault in faults):
+        faults += addon_faults(spec, doubts)
+    return spec, faults
 
 
 def _what_is_left(data: dict[str, Any], doubts: Doubts) -> ClusterSpec:

@@ -49,7 +49,7 @@ def test_examples_are_valid_and_so_is_what_config_makes_of_them(folder, schema, 
             assert json.loads(run("config", "-o", "json").stdout) == expected
 
 
-@pytest.mark.parametrize("addition", ["    tiants: []", "ssh: {port: 0}", "addons: {}", "network: {plugin: x}"])
+@pytest.mark.parametrize("addition", ["    tiants: []", "ssh: {port: 0}", "addons: {x: {}}", "network: {plugin: x}"])
 def test_the_schema_refuses_mistakes(schema, addition):
     assert not schema.is_valid(plain_yaml(LOCAL + addition))
 

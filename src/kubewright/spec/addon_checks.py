@@ -1,0 +1,33 @@
+"""Add-ons that clash with each other or with the cluster."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubewright.spec.addons import surroundings_of
+from kubewright.spec.catalogue.entry import Addon, Manifests, Surroundings
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.problems import Doubts, Fault
+
+
+def addon_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
+    cluster = surroundings_of(spec)
+    for name, addon in cluster.addons.items():
+        if not doubts.about("addons", name, "*"):
+            own = (*_unmet_needs(addon, cluster, doubts), *_idle_keys(addon, cluster), *addon.faults(cluster))
+            yield from (replace(fault, path=("addons", name, *fault.path)) for fault in own)
+    for name in (name for name, addon in cluster.addons.items() if addon.role == "network" and name != cluster.plugin):
+        message = f"{cluster.plugin} is the pod network, and a cluster has only one."
+        yield Fault(("addons", name), message, "Keep one of them.")
+
+
+def _unmet_needs(addon: Addon, cluster: Surroundings, doubts: Doubts) -> Iterator[Fault]:
+    for name in addon.needs(cluster):
+        if name not in cluster.addons and not doubts.about("addons", name):
+            yield Fault((), f"This needs {name}, which is switched off.", f"Remove {name}: false.")
+
+
+def _idle_keys(addon: Addon, cluster: Surroundings) -> Iterator[Fault]:
+    if isinstance(source := addon.source(cluster), Manifests):
+        for key in ("values", "secret_values", "repository", *["version"] * (not source.version)):
+            if getattr(addon, key):
+                yield Fault((key,), "This add-on comes as plain manifests, with no chart.", "Remove it.")

@@ -1,0 +1,65 @@
+"""Which add-ons a cluster has, and what they may know of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kubewright.spec.catalogue import ENTRIES
+from kubewright.spec.catalogue.entry import Addon, Role, Surroundings
+from kubewright.spec.kubernetes_keys import Bundled
+from kubewright.spec.model import ClusterSpec, Pool
+from kubewright.spec.nodes import plugin_of, provider_of, role_count, servers_of, size_of, takes_workloads
+
+_HETZNER_PRIVATE_MTU = 1450
+_LOCAL_API = ("127.0.0.1", 6444)  # kubewright's proxy, or k3s's own balancer.
+
+
+def surroundings_of(spec: ClusterSpec) -> Surroundings:
+    named = dict(spec.addons or ())
+    cluster = replace(_without_addons(spec), addons={name: addon for name, addon in named.items() if addon})
+    chosen = dict(cluster.addons)
+    wanted = [name for name, entry in ENTRIES.items() if entry.is_default(cluster)]
+    wanted += (name for addon in chosen.values() for name in addon.needs(cluster))
+    for name in wanted:
+        if name not in chosen and named.get(name) is not False:
+            chosen[name] = ENTRIES[name]()
+            wanted += chosen[name].needs(cluster)
+    return replace(cluster, addons=dict(sorted(chosen.items())))
+
+
+def addon_for(spec: ClusterSpec, role: Role) -> Addon | None:
+    return next((addon for addon in surroundings_of(spec).addons.values() if addon.role == role), None)
+
+
+def _without_addons(spec: ClusterSpec) -> Surroundings:
+    provider, kubernetes = provider_of(spec), spec.kubernetes
+    has_network = provider.type == "hetzner" and provider.network is not False
+    planes = (server for path, server in servers_of(spec) if spec.pools[str(path[1])].role == "control-plane")
+    kubeadm = kubernetes.config.get("ClusterConfiguration", {}).get("networking", {})
+    bundled = (kubernetes.bundled or Bundled()) if kubernetes.distribution == "k3s" else ()
+    return Surroundings(
+        name=spec.name,
+        distribution=kubernetes.distribution,
+        kubernetes=kubernetes.version,
+        channel=kubernetes.channel,
+        provider=provider,
+        network_name=str((provider.network and provider.network.existing) or spec.name) if has_network else None,
+        location=min((server.location[0] for server in planes if server.location), default=None),
+        pods=spec.network.pods,
+        services=spec.network.services,
+        dns_domain=kubeadm.get("dnsDomain") or kubernetes.config.get("cluster-domain") or "cluster.local",
+        plugin=plugin_of(spec),
+        wireguard=spec.network.wireguard,
+        mtu=_HETZNER_PRIVATE_MTU if has_network else None,
+        api=_LOCAL_API,
+        control_planes=role_count(spec, "control-plane"),
+        schedulable=sum(map(size_of, _open_pools(spec))),
+        bundled=frozenset(name for name, is_on in bundled if is_on),
+        balancers=spec.balancers or {},
+    )
+
+
+def _open_pools(spec: ClusterSpec) -> Iterator[Pool]:
+    workers = role_count(spec, "worker")
+    for pool in spec.pools.values():
+        if takes_workloads(pool, workers) and all(taint.endswith(":PreferNoSchedule") for taint in pool.taints):
+            yield pool

@@ -1,0 +1,1 @@
+"""The clouds' controllers and disk drivers."""

@@ -1,0 +1,1 @@
+"""Storage on the nodes and on file servers."""
