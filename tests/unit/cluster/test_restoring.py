@@ -97,7 +97,7 @@ def test_f18_all_new_hosts_take_the_backup_under_old_names_or_new():
     world.document["pools"]["control"]["hosts"] = {"cp1": {"address": "192.0.2.51"}}
     world.document["pools"]["work"]["hosts"] = {"w9": {"address": "192.0.2.59"}}
     world.hosts["cp1"], world.unreachable = blank_host("cp1", "192.0.2.51"), {"w1"}
-    world.apply(restore=backup_of(world), allow=["forget-host"])
+    assert world.apply(restore=backup_of(world), allow=["forget-host"]).problems == ()
     assert {name: node.node_addresses for name, node in world.record.nodes.items()} == {
         "cp1": ("192.0.2.51",),
         "w9": ("192.0.2.59",),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning import certificate_steps
 from kubewright.cluster.planning.scene import Scene
@@ -18,14 +19,20 @@ def warnings(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[str]:
     yield from _lockout(scene.layout.spec, scene.seen)
     yield from _host_firewalls(scene.seen)
     yield from certificate_steps.warnings(scene)
-    yield from _stale(scene.seen.unseen.keys() - {step.node for step in steps}, steps)
+    yield from _stale(scene.seen.unseen.keys() - _served(steps), steps)
 
 
 def problems(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[KubewrightError]:
-    served = {step.node for step in steps}
+    served = _served(steps)
     for name, error in scene.seen.unseen.items():
         if name not in served:
             yield _with_remedy(name, error) if name in scene.record.nodes else error
+
+
+def _served(steps: Sequence[Step[Workspace]]) -> set[str | None]:
+    """With those that are given up, which takes no step on them."""
+    notes = (step.action for step in steps if isinstance(step.action, Note))
+    return {step.node for step in steps} | {name for x in notes for name, change in x.nodes.items() if change is None}
 
 
 def _lockout(spec: ClusterSpec, seen: Observation) -> Iterator[str]:

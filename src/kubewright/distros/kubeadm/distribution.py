@@ -205,11 +205,8 @@ class Kubeadm:
         commands = [f"PATH={sh(folder)}:$PATH"]
         skipped = "control-plane,addon"
         if node.is_control_plane:
-            # The checks of `apply` wait for a job that runs upstream's pause program, which built-in images lack.
-            checks = (
-                ["node", "phase", "preflight"] if layout.traits.built_in else [kind, "phase", "preflight", *arguments]
-            )
-            commands.append(sh("upgrade_control_plane", *checks, *flags))
+            # The checks of `apply` repeat the planner's, and wait for a job that only upstream's pause image can run.
+            commands.append(sh("upgrade_control_plane", "node", "phase", "preflight", *flags))
             skipped += ",preflight"
         commands.append(sh("upgrade_node", folder, kind, *arguments, *flags, f"--skip-phases={skipped}"))
         finish = sh("finish_upgrade", node.role, folder, node.name)
