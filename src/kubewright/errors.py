@@ -1,7 +1,7 @@
 """Every failure that a user can meet. The class decides the exit code."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Self
 
 
 class KubewrightError(Exception):
@@ -14,6 +14,11 @@ class KubewrightError(Exception):
         self.what = what
         self.cause = cause
         self.fix = fix
+
+    def masked(self, mask: Callable[[str], str]) -> Self:
+        self.what, self.cause, self.fix = map(mask, (self.what, self.cause, self.fix))
+        self.args = (self.what,)
+        return self
 
     def __str__(self) -> str:
         return "\n".join(part for part in (self.what, self.cause, self.fix) if part)

@@ -1,6 +1,7 @@
 """Plans, outcomes and health, as text and as JSON."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,10 @@ from kubewright.spec.problems import FileError
 
 if TYPE_CHECKING:
     from kubewright import Outcome, Plan, Status
+
+
+_COLOURS = {"+": "green", "-": "red", "~": "yellow", "!": "red"}
+_MOST_NEW_OBJECTS = 8
 
 
 def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
@@ -38,6 +43,8 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
                 (f"  {step.cost:+.2f}" if step.cost else "", "cyan"),
                 (f"  {step.reason}", "dim"),
             )
+            for line in _abridged(step.diff):
+                write((f"      {line}", _COLOURS.get(line[:4].strip()[:1], "dim")))
             if step.destroys:
                 write((f"      destroys {step.destroys}", "red"))
     destructive = sum(bool(step.destroys) for step in plan.steps)
@@ -47,6 +54,15 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
         write((f"{why} That needs --allow {kind}.", "yellow"))
 
 
+def _abridged(diff: Sequence[str]) -> list[str]:
+    """A chart brings dozens of objects. `-o json` names them all."""
+    new = Counter(line.split()[1] for line in diff if line.startswith("+"))
+    if new.total() <= _MOST_NEW_OBJECTS:
+        return list(diff)
+    kinds = ", ".join(f"{count} {kind}" for kind, count in new.most_common())
+    return [f"+ {new.total()} objects: {kinds}", *(line for line in diff if not line.startswith("+"))]
+
+
 def _show_price(plan: "Plan", write: Callable[..., None]) -> None:
     if price := plan.price:
         change = f" now, {price.after:.2f} after ({price.after - price.now:+.2f})" * (price.after != price.now)
@@ -54,7 +70,7 @@ def _show_price(plan: "Plan", write: Callable[..., None]) -> None:
 
 
 def plan_json(plan: "Plan") -> dict[str, Any]:
-    keys = ("id", "node", "title", "reason", "destroys", "needs", "after", "cost")
+    keys = ("id", "node", "title", "reason", "destroys", "needs", "after", "cost", "diff")
     return {
         "cluster": plan.cluster,
         "kubernetes": plan.kubernetes,

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from kubewright.addons.bundles import bundles_of
 from kubewright.backups.names import MANUAL
 from kubewright.cluster import recovery
+from kubewright.cluster.acting.addons import Fetch
 from kubewright.cluster.acting.basic import AdoptCopy
+from kubewright.cluster.addon_survey import survey_addons
 from kubewright.cluster.catalogue import open_backup
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, lease_control_planes, observe, targets_of
@@ -33,8 +36,9 @@ def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
 async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
     supplies = await gather_supplies(workspace, spec, seen, file)
     provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
-    plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent)
-    return _with_adoption(replace(plan, basis=basis_of(spec, seen.record)), workspace)
+    addons = await survey_addons(workspace, spec, seen, intent, (supplies.release, *supplies.hops)[-1].kubernetes)
+    plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons)
+    return _with_adoption(replace(plan, basis=basis_of(spec, seen.record, addons)), workspace)
 
 
 async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Workspace, *, from_survivor: bool) -> Plan:
@@ -92,5 +96,8 @@ async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
     if provider.traits.built_in is None:
         release = await upstream.complete(release, ARCHITECTURES, spec.kubernetes.install.mirror, strict=False)
         workspace.store.save_prepared(release)
-    steps = provider.plan_prepare(release, await provider.observe(spec.name))
+    steps: list[Step[Workspace]] = list(provider.plan_prepare(release, await provider.observe(spec.name)))
+    if bundles := tuple(bundles_of(spec)):
+        title = "fetch Helm, kustomize, and the charts and manifests"
+        steps.append(Step(id="charts", title=title, reason="add-ons and workloads need them", action=Fetch(bundles)))
     return Plan(cluster=spec.name, steps=tuple(steps), kubernetes=release.kubernetes)

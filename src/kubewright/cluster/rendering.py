@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from kubewright import files
+from kubewright.addons import preview
 from kubewright.cluster.acting.basic import OnCluster, OnHost
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
@@ -58,7 +59,7 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
             continue
         texts |= {f"nodes/{host}{file.path}": file.content for file in action.batch.files}
         texts[f"scripts/{step.id.replace(':', '-')}.sh"] = program(script)
-    return texts
+    return texts | preview.files_of(spec)
 
 
 def write(spec: ClusterSpec, out: Path) -> list[Path]:

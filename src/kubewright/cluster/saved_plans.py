@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from kubewright import files
+from kubewright.addons.survey import Survey
 from kubewright.cluster.plan import Plan
 from kubewright.errors import InputError, RefusedError
 from kubewright.spec.model import ClusterSpec
@@ -19,6 +20,7 @@ _DIFFERENCES = {
     "kubewright": "It was made by another release of kubewright.",
     "file": "The cluster's settings in the file have changed.",
     "store": "Another run has changed the cluster.",
+    "addons": "A chart, a manifest or an overlay has changed.",
     "hosts": "The nodes' addresses, host keys or Kubernetes version would be different.",
 }
 _LARGEST = 100 << 20
@@ -39,12 +41,13 @@ def _digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-def basis_of(spec: ClusterSpec, record: ClusterRecord | None) -> dict[str, str]:
+def basis_of(spec: ClusterSpec, record: ClusterRecord | None, addons: Survey) -> dict[str, str]:
     """What the steps' scripts follow from."""
     return {
         "kubewright": metadata.version("kubewright"),
         "file": _digest(spec.model_dump(mode="json", exclude_unset=True)),
         "store": _digest(record and record.model_dump(mode="json")),
+        "addons": _digest({name: x.built.public_digest for name, x in addons.standings.items() if x.built}),
     }
 
 

@@ -26,6 +26,7 @@ class Step(Generic[Context]):
     reason: str
     action: Action[Context] = field(repr=False)
     node: str | None = None
+    diff: tuple[str, ...] = ()  # Lines that show what it changes, with no secret in them.
     destroys: str | None = None
     allow: str | None = None  # The allowance without which it does not run.
     cost: Decimal | None = None  # What it adds to the monthly bill.

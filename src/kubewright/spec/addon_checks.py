@@ -7,6 +7,7 @@ from kubewright.spec.addons import surroundings_of
 from kubewright.spec.catalogue.entry import Addon, Manifests, Surroundings
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import Doubts, Fault
+from kubewright.spec.workload_checks import workload_faults
 
 
 def addon_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
@@ -18,6 +19,7 @@ def addon_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     for name in (name for name, addon in cluster.addons.items() if addon.role == "network" and name != cluster.plugin):
         message = f"{cluster.plugin} is the pod network, and a cluster has only one."
         yield Fault(("addons", name), message, "Keep one of them.")
+    yield from workload_faults(spec, doubts, set(cluster.addons))
 
 
 def _unmet_needs(addon: Addon, cluster: Surroundings, doubts: Doubts) -> Iterator[Fault]:

@@ -14,6 +14,9 @@ ALLOWANCES = (
     "restore",
     "delete-data",
     "keep-volumes",
+    "delete-crds",
+    "keep-crds",
+    "adopt-release",
 )
 
 

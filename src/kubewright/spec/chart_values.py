@@ -54,8 +54,16 @@ def _version(text: str) -> str:
     return values.matching(r"v?\d+\.\d+\.\d+(-[-\w.]+)?(\+[-\w.]+)?", "an exact version", fix)(text)
 
 
+def _repository(text: str) -> str:
+    if "@" in text:
+        raise values.invalid("This address holds a login.", "Leave it out. A workload takes username and password.")
+    values.plain_url(re.sub("^oci://", "https://", text))
+    return text.rstrip("/")
+
+
 _path = values.matching(r"[^.\s]+(\.[^.\s]+)*", "the path of a value", "Join its keys with dots, like auth.password.")
 
+Repository = Annotated[str, AfterValidator(_repository), values.titled("URL", "string")]
 FreeValues = Annotated[Values, AfterValidator(typed)]
 ValuePath = Annotated[str, AfterValidator(_path)]
 ChartVersion = Annotated[str, AfterValidator(_version), values.titled("version", "string")]

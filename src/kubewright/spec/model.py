@@ -11,6 +11,7 @@ from kubewright.spec.cloud_keys import Balancer, Firewall, Provider, Server
 from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
 from kubewright.spec.os_keys import Os
 from kubewright.spec.values import invalid
+from kubewright.spec.workload_keys import Workload
 
 Role = Literal["control-plane", "worker"]
 
@@ -137,7 +138,7 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("dns", "workloads")
+    unsupported = ("dns",)
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
     protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
@@ -155,3 +156,4 @@ class ClusterSpec(Section):
     store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")
     backups: Backups | None = Field(None, description="Scheduled backups, and a bucket for all backups.")
     addons: Addons | None = Field(None, description="What to install from the catalogue.")
+    workloads: dict[values.Name, Workload] | None = Field(None, description="Your own, by a name of your choice.")

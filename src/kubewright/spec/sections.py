@@ -15,6 +15,8 @@ def section_at(path: KeyPath) -> type[Section] | None:
     for key in path:
         if typing.get_origin(kind) is dict:
             kind = typing.get_args(kind)[1]
+        elif typing.get_origin(kind) is tuple:
+            kind = typing.get_args(kind)[0]
         elif _is_section(kind) and key in kind.model_fields:
             kind = kind.model_fields[key].annotation
         else:

@@ -181,7 +181,7 @@ def _containerd_version(version: str) -> str:
     return version
 
 
-def _url(text: str) -> str:
+def plain_url(text: str) -> str:
     if "@" in text:
         raise invalid("This URL holds a login, which would reach every host.", "Use a mirror that needs none.")
     # The URL is not shown, because its query may hold a token.
@@ -276,7 +276,7 @@ Seconds = Annotated[
 Ip = Annotated[str, AfterValidator(_ip), titled("IP address", "string")]
 Address = Annotated[str, _unless_lenient(_address), titled("address", "string")]
 ApiAddress = Annotated[str, AfterValidator(_api_address), titled("address", "string")]
-Url = Annotated[str, AfterValidator(_url), titled("URL", "string")]
+Url = Annotated[str, AfterValidator(plain_url), titled("URL", "string")]
 BucketUrl = Annotated[str, AfterValidator(_bucket_url), titled("URL", "string")]
 Schedule = Annotated[str, AfterValidator(_schedule), titled("cron expression", "string")]
 KeptCount = Annotated[

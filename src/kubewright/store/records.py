@@ -62,6 +62,7 @@ class ClusterRecord(Document):
     # Set once etcd has formed. From then on nothing may initialise a control plane.
     established: bool = False
     protected: bool = False
+    has_addons: bool = False  # Or once had. The cluster itself keeps their list.
     restoring: str | None = None  # The name or path of the backup, until a restore is past undoing.
     published: dict[str, str] = {}  # A digest of each cluster-wide part's settings, as last installed.
 

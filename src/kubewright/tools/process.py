@@ -6,6 +6,7 @@ import logging
 import os
 import shlex
 import signal
+from collections.abc import Mapping
 from pathlib import Path
 
 from kubewright.errors import KubewrightError
@@ -19,14 +20,26 @@ def last_lines(output: str, count: int = 25) -> str:
     return "\n".join(line[:400] for line in output.strip().splitlines()[-count:])
 
 
-async def run(*command: str | Path, timeout: float = 120, fix: str = "") -> str:
+async def run(
+    *command: str | Path,
+    timeout: float = 120,
+    fix: str = "",
+    environment: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+) -> str:
     """Returns its standard output, or raises with the end of what it said."""
     words = [str(word) for word in command]
     log.debug("$ %s", shlex.join(words))
     pipe = asyncio.subprocess.PIPE
     try:
         process = await asyncio.create_subprocess_exec(
-            *words, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
+            *words,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+            env=environment,
+            cwd=folder,
         )
     except OSError as error:
         raise KubewrightError(f"Cannot run {words[0]}: {error.strerror}.", fix=fix or "Install it.") from None

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
+from kubewright.addons.changes import allowances_for, changes_of
+from kubewright.addons.survey import Survey
 from kubewright.cluster.acting.basic import ReachApi, SaveRecord
 from kubewright.cluster.acting.learning import Learnt
 from kubewright.cluster.addresses import with_addresses
@@ -12,6 +14,7 @@ from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan, unallowed
 from kubewright.cluster.planning import certificate_steps, guards, remarks, restoring
+from kubewright.cluster.planning.addon_steps import with_addons
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.planning.provisioning import converging, opening
@@ -32,6 +35,8 @@ from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord
 
+_NO_ADDONS = Survey()
+
 
 def make_plan(
     spec: ClusterSpec,
@@ -40,10 +45,11 @@ def make_plan(
     provider: Provider,
     distribution: Distribution,
     intent: Intent,
+    addons: Survey = _NO_ADDONS,
     learnt: Learnt | None = None,
 ) -> Plan:
     """With `learnt` it gives the same steps again, with the addresses and machines that a cloud has since revealed."""
-    replan = functools.partial(make_plan, spec, seen, supplies, provider, distribution, intent)
+    replan = functools.partial(make_plan, spec, seen, supplies, provider, distribution, intent, addons)
     stored = seen.record
     seen = guards.without_unbuilt_record(seen, provider)
     if intent.restores and not provider.makes_machines:
@@ -57,6 +63,7 @@ def make_plan(
     _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
     placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
     record = allocate(spec, roster, seen, supplies, provider, placement)
+    record = record.model_copy(update={"has_addons": bool(addons.standings or (stored and stored.has_addons))})
     unborn = frozenset(name for name, node in record.nodes.items() if is_unknown(node.node_addresses[0]))
     record = with_addresses(spec, record, learnt.inventory) if learnt else record
     # Failing to see a node is not its absence: it gets no step at all.
@@ -96,6 +103,8 @@ def make_plan(
     steps = tuple(_priced(step, scene) for step in in_stages(stages))
     if not postponed and (not record.established or (stored and stored.api_address != record.api_address)):
         steps += (_reach(record, supplies, [step.id for step in steps]),)
+    changes = [] if postponed else changes_of(addons, intent.allow)
+    steps = with_addons(steps, changes)
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
@@ -103,9 +112,9 @@ def make_plan(
         node_addresses={name: node.node_addresses for name, node in record.nodes.items() if name not in unborn},
         new_host_keys=seen.new_host_keys,
         price=price_of(seen.inventory, steps),
-        warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps)),
-        needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow),
-        problems=(*(() if way_in else remarks.problems(scene, steps)), *postponed),
+        warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps), *addons.warnings),
+        needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow) | allowances_for(changes),
+        problems=(*(() if way_in else remarks.problems(scene, steps)), *postponed, *addons.failures.values()),
         allowed=intent.allow,
     )
 

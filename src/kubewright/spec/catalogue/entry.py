@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from kubewright.spec.base import Secret, Section
-from kubewright.spec.chart_values import ChartVersion, FreeValues, ValuePath, Values
+from kubewright.spec.chart_values import ChartVersion, FreeValues, Repository, ValuePath, Values
 from kubewright.spec.cloud_keys import Balancer, FirewallRule, Provider
 from kubewright.spec.problems import Fault
-from kubewright.spec.values import PositiveCount, Url
+from kubewright.spec.values import PositiveCount
 
 Object = dict[str, Any]
 Role = Literal["network", "cloud-controller", "storage", "ingress", "platform", "policy"]
@@ -60,7 +60,7 @@ class Installable(Section):
     """What add-ons and the user's own charts share."""
 
     version: ChartVersion | None = Field(None, description="The chart's, exact.")
-    repository: Url | None = Field(None, description="The chart's repository.")
+    repository: Repository | None = Field(None, description="Where the chart is: `https://` or `oci://`.")
     values: FreeValues = Field({}, description="The chart's own. Maps merge over the defaults, and `null` drops one.")
     secret_values: dict[ValuePath, Secret] = Field({}, description="Values by their path, like `auth.password`.")
     timeout: PositiveCount = Field(300, description="Seconds that it gets to become healthy.")

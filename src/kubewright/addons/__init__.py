@@ -1,0 +1,1 @@
+"""Installs, changes and removes what runs on a cluster: add-ons and the user's workloads."""

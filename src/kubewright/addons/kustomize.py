@@ -1,0 +1,92 @@
+"""Builds manifests and overlays with kustomize."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from kubewright import files
+from kubewright.addons import objects
+from kubewright.addons.objects import Object
+from kubewright.addons.parameters import Parameters
+from kubewright.errors import InputError, KubewrightError
+from kubewright.spec.base import Section
+from kubewright.spec.workload_keys import Overlay, Patch, Workload
+from kubewright.spec.writing import to_yaml
+from kubewright.tools import process, programs
+
+_PATHS = ("components", "crds", "generators", "transformers", "envs", "files", "path")
+_MARKERS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+Locate = Callable[[str], str]
+
+
+def kustomization(workload: Workload, resources: Sequence[str], locate: Locate, parameters: Parameters) -> Object:
+    def spelt(key: str, value: Any) -> Any:
+        if isinstance(value, Patch) and value.patch:  # Its parameters are filled in once it is part of an object.
+            text = value.patch if isinstance(value.patch, str) else to_yaml(value.patch)
+            return spelt(key, value.model_copy(update={"patch": None})) | {"patch": text}
+        if isinstance(value, Section):
+            return {to_camel(name): spelt(name, child) for name, child in value if child is not None}
+        if isinstance(value, tuple):
+            return [spelt(key, item) for item in value]
+        value = parameters.fill(value, as_text=True)
+        if key == "files" and "=" in value:
+            name, _, path = value.partition("=")
+            return f"{name}={locate(path)}"
+        return locate(value) if key in _PATHS else value
+
+    own = {key: getattr(workload, key) for key in ("namespace", *Overlay.model_fields)}
+    header = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": list(resources)}
+    return header | {to_camel(key): spelt(key, value) for key, value in own.items() if value is not None}
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location or location.startswith(("github.com/", "git@"))
+
+
+def existing(location: str, folder: Path, key: str) -> Path:
+    path = files.resolve(location, folder)
+    if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it does not raise for a name that is too long
+        raise InputError(f"{key}: there is no {path}.", fix="Correct the path. It starts at the file's folder.")
+    return path.resolve()
+
+
+def manifest_files(location: str, folder: Path, key: str) -> Iterator[Path]:
+    path = existing(location, folder, key)
+    if not path.is_dir():
+        yield path
+        return
+    if any((path / name).exists() for name in _MARKERS):
+        raise InputError(f"{key}: {location} holds a kustomization.", fix="Name it under kustomize instead.")
+    visible = (x for x in path.rglob("*") if not any(part.startswith(".") for part in x.relative_to(path).parts))
+    found = sorted(x for x in visible if x.suffix.lower() in (".yaml", ".yml", ".json") and x.is_file())
+    if not found:
+        raise InputError(f"{key}: {location} holds no YAML or JSON file.", fix="Correct the path.")
+    yield from found
+
+
+async def build(
+    name: str, workload: Workload, folder: Path, manifests: list[Path], parameters: Parameters
+) -> list[Object]:
+    key = f"workloads.{name}"
+    with tempfile.TemporaryDirectory(prefix="kubewright-") as private:
+        root = Path(private).resolve()
+
+        def locate(location: str) -> str:
+            """kustomize takes no absolute folder."""
+            return location if is_remote(location) else os.path.relpath(existing(location, folder, key), root)
+
+        resources = [*map(locate, workload.kustomize or ()), *map(str, manifests)]
+        files.write(root / "kustomization.yaml", to_yaml(kustomization(workload, resources, locate, parameters)))
+        try:
+            flag = "--load-restrictor=LoadRestrictionsNone"
+            text = await process.run(programs.folder() / "kustomize", "build", flag, root, timeout=300)
+        except KubewrightError as error:
+            cause = "\n".join(line for line in error.cause.splitlines() if not line.startswith("# Warning"))
+            cause = cause.replace(os.path.relpath("/", root) + "/", "/")
+            raise InputError(f"kustomize cannot build {key}.", cause=cause, fix="Correct it.") from None
+    return [parameters.fill_object(item) for item in objects.parse(text, key)]

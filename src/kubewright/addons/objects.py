@@ -1,0 +1,130 @@
+"""Kubernetes objects as plain data, and the references to them."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from kubewright.errors import InputError
+
+Object = dict[str, Any]
+Kind = tuple[str, str]  # With its group.
+
+CRD, NAMESPACE, SECRET = ("apiextensions.k8s.io", "CustomResourceDefinition"), ("", "Namespace"), ("", "Secret")
+OWNER_LABEL = "kubewright-cluster"
+
+
+class Ref(NamedTuple):
+    """It leaves the API's version out, since that does not make another object."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, item: Object) -> "Ref":
+        metadata = item["metadata"]
+        return cls(
+            item["apiVersion"].rpartition("/")[0], item["kind"], metadata.get("namespace") or "", metadata["name"]
+        )
+
+    @property
+    def type(self) -> Kind:
+        return self.group, self.kind
+
+    def placed(self, namespace: str, cluster_wide: Collection[Kind]) -> "Ref":
+        return self._replace(namespace="" if self.type in cluster_wide else self.namespace or namespace)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}{'/' * bool(self.namespace)}{self.name}"
+
+
+def placed(items: Iterable[Object], namespace: str, cluster_wide: Collection[Kind]) -> dict[Ref, Object]:
+    found = {}
+    for item in items:
+        ref = Ref.of(item).placed(namespace, cluster_wide)
+        metadata = {key: value for key, value in item["metadata"].items() if key != "namespace"}
+        found[ref] = item | {"metadata": metadata | ({"namespace": ref.namespace} if ref.namespace else {})}
+    return found
+
+
+def dig(data: Any, *path: str) -> Any:
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def is_ours(item: Object) -> bool:
+    return dig(item, "metadata", "labels", OWNER_LABEL) is not None
+
+
+def owned(item: Object, cluster: str) -> Object:
+    labels = (item["metadata"].get("labels") or {}) | {OWNER_LABEL: cluster}
+    return item | {"metadata": item["metadata"] | {"labels": labels}}
+
+
+def map_leaves(data: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(data, dict):
+        return {key: map_leaves(value, change) for key, value in data.items()}
+    return [map_leaves(item, change) for item in data] if isinstance(data, list | tuple) else change(data)
+
+
+class _Loader(yaml.CSafeLoader):
+    """Reads scalars as Kubernetes does. PyYAML, because a chart's CRDs are megabytes and this loader is compiled."""
+
+    def construct_number(self, node: yaml.ScalarNode) -> Any:
+        if ":" in node.value:  # Kubernetes has no base 60.
+            return node.value
+        return self.construct_yaml_int(node) if node.tag.endswith("int") else self.construct_yaml_float(node)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        return {key if isinstance(key, str) else str(key).lower(): value for key, value in mapping.items()}
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+
+
+def parse(text: str, source: str) -> list[Object]:
+    try:
+        return list(_flattened(yaml.load_all(text, _Loader), source))
+    except (yaml.YAMLError, ValueError) as error:
+        cause = getattr(error, "problem", None) or "A value cannot be read."  # The whole error would quote secrets.
+        raise InputError(f"{source} does not give valid YAML.", cause=cause, fix="Correct it.") from None
+
+
+def _flattened(documents: Iterable[Any], source: str) -> Iterator[Object]:
+    for item in filter(None, documents):
+        if str(dig(item, "kind")).endswith("List") and "items" in item:
+            yield from _flattened(item["items"] or (), source)
+        elif all(isinstance(dig(item, *path), str) for path in (["apiVersion"], ["kind"], ["metadata", "name"])):
+            yield item
+        elif not dig(item, "metadata", "annotations", "helm.sh/hook"):  # Helm lets a hook have its name generated.
+            what = f"{source} has a {dig(item, 'kind') or 'document'} without apiVersion, kind or metadata.name."
+            raise InputError(what, fix="Give every object all three, as text.")
+
+
+def by_template(manifest: str, source: str) -> Iterator[tuple[str, Object]]:
+    """Each object of Helm's output, with the file that it came from."""
+    pieces = re.split(r"^---\n# Source: (.*)\n", manifest, flags=re.MULTILINE)
+    for path, text in zip(["", *pieces[1::2]], pieces[::2], strict=True):
+        yield from ((path, item) for item in parse(text, path or source))
+
+
+def dump(*items: Any) -> str:
+    return yaml.dump_all(items, Dumper=_Dumper, allow_unicode=True, width=2**20)
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+)

@@ -1,0 +1,139 @@
+"""Gets charts and manifests. What has a version or an address is downloaded once, into the cache."""
+
+import base64
+import hashlib
+import io
+import json
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import httpx
+
+from kubewright import files
+from kubewright.addons import helm, kustomize
+from kubewright.addons.bundles import Bundle
+from kubewright.errors import InputError, KubewrightError
+from kubewright.spec.catalogue.entry import Chart
+from kubewright.spec.secrets import SecretReader
+from kubewright.spec.writing import to_yaml
+from kubewright.tools import programs
+
+_LARGEST_DOWNLOAD = 50 << 20
+
+
+def _cached(address: str, suffix: str) -> Path:
+    return programs.cache_folder() / "downloads" / f"{hashlib.sha256(address.encode()).hexdigest()[:32]}{suffix}"
+
+
+def _keep(path: Path, content: bytes) -> None:
+    with files.replacing(path) as stream:
+        stream.write(content)
+
+
+async def chart(bundle: Bundle, reader: SecretReader) -> bytes:
+    """As an archive, so that what is installed is what was planned."""
+    assert bundle.chart
+    if not bundle.chart.repository:
+        return await _packaged(bundle.name, kustomize.existing(bundle.chart.name, reader.folder, _key(bundle)))
+    path = _cached(f"{bundle.chart.repository}/{bundle.chart.name} {bundle.version}", ".tgz")
+    if not path.exists():
+        _keep(path, await _pulled(bundle, bundle.chart, reader))
+    return path.read_bytes()
+
+
+def _key(bundle: Bundle) -> str:
+    return f"{'workloads' if bundle.workload else 'addons'}.{bundle.name}"
+
+
+async def _packaged(name: str, path: Path) -> bytes:
+    if path.is_file():
+        with files.named(path):
+            return path.read_bytes()
+    with helm.workbench() as bench:
+        try:
+            await helm.run(bench, "package", path, "--destination", bench)
+        except KubewrightError as error:
+            lacks_charts = "missing in charts/" in error.cause
+            fix = f"Run {programs.folder()}/helm dependency update there." if lacks_charts else "Correct the chart."
+            raise InputError(f"workloads.{name}: {path} is not a usable chart.", cause=error.cause, fix=fix) from None
+        return next(bench.glob("*.tgz")).read_bytes()
+
+
+async def _pulled(bundle: Bundle, source: Chart, reader: SecretReader) -> bytes:
+    own = bundle.workload
+    login = {"username": own.username, "password": reader.read(own.password)} if own and own.password else {}
+    with helm.workbench() as bench:
+        flags = [
+            "--version",
+            bundle.version,
+            "--destination",
+            str(bench),
+            *["--plain-http"] * bool(own and own.plain_http),
+        ]
+        try:
+            if source.repository.startswith("oci://"):
+                address = f"{source.repository}/{source.name}"
+                await helm.run(bench, "pull", address, *flags, *_registry_login(bench, source.repository, login))
+            else:
+                # Through a file, since a command line is open to every user of the machine.
+                entry = {"name": "source", "url": source.repository, **login}
+                files.write(bench / "repositories.yaml", to_yaml({"repositories": [entry]}))
+                await helm.run(bench, "repo", "update", "source")
+                await helm.run(bench, "pull", f"source/{source.name}", *flags)
+        except KubewrightError as error:
+            what = f"Cannot get the chart {source.name} {bundle.version} from {source.repository}."
+            fix = f"Check the network, and the name, version and repository of {_key(bundle)}."
+            raise KubewrightError(what, cause=error.cause, fix=fix) from None
+        return next(bench.glob("*.tgz")).read_bytes()
+
+
+def _registry_login(bench: Path, repository: str, login: dict[str, str | None]) -> Iterator[str]:
+    """Without one, Helm uses what `helm registry login` or `docker login` has saved."""
+    if login:
+        secret = base64.b64encode(f"{login['username']}:{login['password']}".encode()).decode()
+        files.write(path := bench / "login.json", json.dumps({"auths": {repository.split("/")[2]: {"auth": secret}}}))
+        yield f"--registry-config={path}"
+
+
+def contents(archive: bytes, called: str) -> str:
+    """A digest that the times of packing do not change."""
+    digest = hashlib.sha256()
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            for member in sorted(tar, key=lambda member: member.name):
+                stream = tar.extractfile(member) if member.isfile() else None
+                digest.update(f"{member.name} {member.size} ".encode() + (stream.read() if stream else b""))
+    except (tarfile.TarError, EOFError):
+        raise InputError(f"The chart of {called} is no archive.", fix="Name the chart's folder, or a .tgz.") from None
+    return digest.hexdigest()
+
+
+async def download(url: str) -> Path:
+    if (path := _cached(url, ".yaml")).exists():
+        return path
+    content = bytearray()
+    try:
+        async with httpx.AsyncClient(follow_redirects=True, timeout=30) as client, client.stream("GET", url) as answer:
+            answer.raise_for_status()
+            async for chunk in answer.aiter_bytes():
+                if len(content := content + chunk) > _LARGEST_DOWNLOAD:
+                    raise InputError(f"{url} is larger than 50 MB.", fix="Check that it is a manifest.")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise KubewrightError(
+            f"Cannot download {url}.", cause=cause, fix="Check the address and the network."
+        ) from None
+    _keep(path, bytes(content))
+    return path
+
+
+async def manifests(bundle: Bundle, reader: SecretReader) -> list[Path]:
+    urls = [x.replace("{version}", bundle.version) if isinstance(x, str) else reader.read(x) for x in bundle.urls]
+    paths = []
+    for location in (*urls, *((bundle.workload and bundle.workload.manifests) or ())):
+        if "://" in location:
+            paths.append(await download(location))
+        else:
+            paths += kustomize.manifest_files(location, reader.folder, _key(bundle))
+    return paths

@@ -1,0 +1,151 @@
+"""Builds what the file asks for, and looks at what the cluster has of it. It changes nothing."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kubewright.addons import objects, receipts, releases
+from kubewright.addons.building import Built, build, cluster_wide_kinds
+from kubewright.addons.bundles import Bundle
+from kubewright.addons.kube import ApiError, Kube
+from kubewright.addons.objects import CRD, Kind, Object, Ref, dig, is_ours, owned
+from kubewright.addons.receipts import Receipt
+from kubewright.addons.releases import Release
+from kubewright.errors import KubewrightError
+from kubewright.masking import Masker
+from kubewright.spec.secrets import SecretReader
+from kubewright.tools import programs
+
+_AT_ONCE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """One name: what is wanted under it, and what is there."""
+
+    built: Built | None = None  # None when the file no longer has it.
+    receipt: Receipt | None = None
+    release: Release | None = None
+    live: Mapping[Ref, Object] = field(default_factory=dict, repr=False)  # Of a release's objects, only the metadata.
+    foreseen: Mapping[Ref, Object] = field(default_factory=dict, repr=False)  # As the API would store them.
+    refusals: Mapping[Ref, str] = field(default_factory=dict)
+    is_name_taken: bool = False  # By a release that kubewright did not install.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    standings: Mapping[str, Standing] = field(default_factory=dict)
+    volumes: Mapping[str, str] = field(default_factory=dict)  # The provisioner of each.
+    failures: Mapping[str, KubewrightError] = field(default_factory=dict)  # Bundles that could not be built.
+    warnings: tuple[str, ...] = ()
+    masker: Masker = field(default_factory=Masker, repr=False, compare=False)
+
+
+async def survey(
+    cluster: str, bundles: Sequence[Bundle], kube: Kube | None, reader: SecretReader, kubernetes: str
+) -> Survey:
+    """`kube` is None for a cluster that is yet to be made."""
+    noted = await receipts.read_all(kube) if kube else {}
+    reader.masker.learn(*(secret for receipt in noted.values() for secret in receipt.secrets))
+    pinned = [_pinned(bundle, noted.get(bundle.name)) for bundle in bundles]
+    await programs.fetch()
+    builts, failures = await _build_all(pinned, reader, kube, kubernetes, [x.name for x in noted.values() if x.done])
+    cluster_wide = cluster_wide_kinds(kube, builts.values())
+    standings = {
+        name: Standing(
+            built=builts[name].placed(cluster_wide) if name in builts else None,
+            receipt=_placed(noted[name], cluster_wide) if name in noted else None,
+        )
+        for name in dict.fromkeys([*builts, *sorted(noted)])
+    }
+    volumes = {}
+    if kube:
+        looks = (_look(cluster, kube, name, standing, cluster_wide) for name, standing in standings.items())
+        standings = dict(zip(standings, await asyncio.gather(*looks), strict=True))
+        volumes = await _volumes(kube) if noted.keys() - builts.keys() else {}
+    warnings = (
+        f"{bundle.name} stays at {kept.version}. The catalogue has {bundle.version}: to take that, set it as its version."
+        for bundle, kept in zip(bundles, pinned, strict=True)
+        if bundle.version != kept.version
+    )
+    return Survey(
+        standings=standings, volumes=volumes, failures=failures, warnings=tuple(warnings), masker=reader.masker
+    )
+
+
+def _pinned(bundle: Bundle, receipt: Receipt | None) -> Bundle:
+    if bundle.is_default_version and receipt and receipt.is_addon and receipt.version and bundle.version:
+        return replace(bundle, version=receipt.version)
+    return bundle
+
+
+def _placed(receipt: Receipt, cluster_wide: Collection[Kind]) -> Receipt:
+    """When it was written, the cluster may not have known a kind. The same object must not pass for two."""
+    return receipt.model_copy(
+        update={"objects": tuple(x.placed(receipt.namespace, cluster_wide) for x in receipt.objects)}
+    )
+
+
+async def _build_all(
+    bundles: Sequence[Bundle], reader: SecretReader, kube: Kube | None, kubernetes: str, installed: Collection[str]
+) -> tuple[dict[str, Built], dict[str, KubewrightError]]:
+    slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def attempt(bundle: Bundle) -> Built | KubewrightError:
+        async with slots:
+            try:
+                return await build(bundle, reader, kube, kubernetes, installed)
+            except KubewrightError as error:
+                return error.masked(reader.masker.mask)
+
+    results = dict(zip((x.name for x in bundles), await asyncio.gather(*map(attempt, bundles)), strict=True))
+    builts = {name: result for name, result in results.items() if isinstance(result, Built)}
+    return builts, {name: result for name, result in results.items() if not isinstance(result, Built)}
+
+
+async def _look(cluster: str, kube: Kube, name: str, standing: Standing, cluster_wide: Collection[Kind]) -> Standing:
+    built, receipt = standing.built, standing.receipt
+    namespace = receipt.namespace if receipt and receipt.has_release else None
+    release = await releases.read(kube, name, namespace) if namespace else None
+    is_name_taken = False
+    if built and built.installation and built.bundle.namespace != namespace:
+        other = await releases.read(kube, name, built.bundle.namespace)
+        release, is_name_taken = release or other, other is not None
+    in_release = objects.placed(release.objects, release.namespace, cluster_wide) if release else {}
+    own = built.own if built else {}
+    # CRDs can be megabytes. While their source is as it was, only their presence is checked.
+    is_unchanged = bool(built and receipt and receipt.done == built.digest)
+    compared = {ref: item for ref, item in own.items() if not (is_unchanged and ref.type == CRD)}
+    leaving = set(receipt.objects if receipt else ()) - own.keys()
+    live: dict[Ref, Object] = {}
+    foreseen: dict[Ref, Object] = {}
+    refusals: dict[Ref, str] = {}
+
+    async def look_at(ref: Ref) -> None:
+        wanted = compared.get(ref)
+        if found := await kube.get(ref, like=wanted, only_metadata=wanted is None and ref not in leaving):
+            live[ref] = found
+        if wanted and kube.serves(wanted) and (found or ref.type != CRD):
+            try:
+                labelled = owned(wanted, cluster) if found is None or is_ours(found) else wanted
+                foreseen[ref] = await kube.apply(labelled, name, dry_run=True)
+            except ApiError as error:
+                if not error.status:
+                    raise
+                refusals.update({ref: error.cause} if found or error.status in (400, 422) else {})
+
+    await asyncio.gather(*map(look_at, {*own, *leaving, *in_release}))
+    release = release and replace(release, objects=list(in_release.values()))
+    return replace(
+        standing, release=release, live=live, foreseen=foreseen, refusals=refusals, is_name_taken=is_name_taken
+    )
+
+
+async def _volumes(kube: Kube) -> dict[str, str]:
+    found = {}
+    for volume in await kube.list(("", "PersistentVolume")):
+        claim, metadata = dig(volume, "spec", "claimRef"), volume["metadata"]
+        name = f"{metadata['name']} (of {claim['namespace']}/{claim['name']})" if claim else metadata["name"]
+        made_by = dig(metadata, "annotations", "pv.kubernetes.io/provisioned-by")
+        found[name] = dig(volume, "spec", "csi", "driver") or made_by or ""
+    return found

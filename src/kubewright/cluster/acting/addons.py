@@ -1,0 +1,48 @@
+"""The actions of add-ons and workloads."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from kubewright.addons import sources
+from kubewright.addons.bundles import Bundle
+from kubewright.addons.changes import Change
+from kubewright.addons.installing import Installer
+from kubewright.cluster import api_access
+from kubewright.cluster.workspace import Workspace
+from kubewright.engine.steps import Report
+from kubewright.errors import KubewrightError
+from kubewright.tools import programs
+
+Phase = Callable[[Installer], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Deploy:
+    change: Change = field(repr=False)
+    phases: tuple[Phase, ...]
+
+    async def run(self, workspace: Workspace, report: Report) -> None:
+        def masked(text: str, fraction: float | None = None) -> None:
+            report(workspace.masker.mask(text), fraction)
+
+        try:
+            async with api_access.reach(workspace) as kube:
+                installer = Installer(kube, workspace.store.cluster, self.change, workspace.reader.folder, masked)
+                for phase in self.phases:
+                    await phase(installer)
+        except KubewrightError as error:
+            raise error.masked(workspace.masker.mask) from None
+
+
+@dataclass(frozen=True)
+class Fetch:
+    bundles: tuple[Bundle, ...]
+
+    async def run(self, workspace: Workspace, report: Report) -> None:
+        await programs.fetch()
+        try:
+            for bundle in self.bundles:
+                report(bundle.name)
+                await (sources.chart if bundle.chart else sources.manifests)(bundle, workspace.reader)
+        except KubewrightError as error:
+            raise error.masked(workspace.masker.mask) from None

@@ -1,0 +1,39 @@
+"""Looks at add-ons and workloads for a plan, where there are or were any."""
+
+from dataclasses import replace
+
+from kubewright.addons.bundles import bundles_of, warnings_of
+from kubewright.addons.survey import Survey, survey
+from kubewright.cluster import api_access
+from kubewright.cluster.intent import Intent
+from kubewright.cluster.observation import Observation
+from kubewright.cluster.workspace import Workspace
+from kubewright.errors import InputError, KubewrightError, combined
+from kubewright.spec.model import ClusterSpec
+
+_UNSEEN = "The API does not answer, so add-ons and workloads are left as they are. Run apply again once it does."
+
+
+async def survey_addons(
+    workspace: Workspace, spec: ClusterSpec, seen: Observation, intent: Intent, version: str
+) -> Survey:
+    bundles, record = bundles_of(spec), seen.record
+    # What rescues a cluster must not depend on a chart's repository.
+    if intent.restores or intent.forget or not (bundles or (record and record.has_addons)):
+        return Survey()
+    kubernetes = version.partition("+")[0]
+    if not (record and record.established):
+        found = await survey(spec.name, bundles, None, workspace.reader, kubernetes)
+    elif seen.api is None:
+        return Survey(warnings=(_UNSEEN,))
+    else:
+        try:
+            async with api_access.reach(workspace) as kube:
+                found = await survey(spec.name, bundles, kube, workspace.reader, kubernetes)
+        except KubewrightError as error:
+            return Survey(failures={"": error.masked(workspace.masker.mask)})
+    # A repository that is down stops no repair of a cluster. A mistake in the file stops everything.
+    errors = list(found.failures.values())
+    if errors and (not (record and record.established) or any(isinstance(error, InputError) for error in errors)):
+        raise combined(f"Nothing was changed in {spec.name}.", errors)
+    return replace(found, warnings=(*warnings_of(spec), *found.warnings))

@@ -1,0 +1,58 @@
+"""A way to the Kubernetes API from this machine. It leads through SSH, so the API need not be open to it."""
+
+import contextlib
+import ssl
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import httpx
+
+from kubewright import files
+from kubewright.addons.kube import Kube
+from kubewright.cluster import kubeconfig
+from kubewright.cluster.observation import targets_of
+from kubewright.cluster.workspace import Workspace
+from kubewright.errors import KubewrightError
+from kubewright.hosts import tunnel
+from kubewright.hosts.api_address import API_PORT
+from kubewright.spec.writing import to_yaml
+
+_SERVER_NAME = "kubernetes"  # Every API server's certificate has it.
+
+
+@contextlib.asynccontextmanager
+async def reach(workspace: Workspace) -> AsyncIterator[Kube]:
+    record, connections = workspace.record(), workspace.connections
+    assert record
+    admin, targets = workspace.distribution.admin(workspace.secrets()), targets_of(workspace.spec, record)
+    members = [name for name, node in record.control_planes.items() if node.joined or connections.existing(name)]
+    members.sort(key=lambda name: connections.existing(name) is None)
+    failures = []
+    async with contextlib.AsyncExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kubewright-")))
+        files.write(private / "admin.pem", admin.certificate + admin.key)
+        context = ssl.create_default_context(cadata=admin.authority)
+        context.load_cert_chain(private / "admin.pem")
+        # An sshd may forward nothing. The API's own addresses are then the only way.
+        for way in (*members, *kubeconfig.api_urls(record).values()):
+            try:
+                url = way
+                if way in members:
+                    session = await connections.open(targets[way])
+                    url = f"https://127.0.0.1:{await stack.enter_async_context(tunnel.to_port(session, API_PORT))}"
+                timeout = httpx.Timeout(60, connect=10)
+                client = httpx.AsyncClient(base_url=url, verify=context, timeout=timeout, trust_env=False)
+                kube = Kube(await stack.enter_async_context(client), private / "kubeconfig", _SERVER_NAME)
+                await kube.discover()
+                break
+            except KubewrightError as error:
+                failures.append(f"Through {way}: {error.what} {error.cause}")
+        else:
+            fix = "Let the control planes' sshd forward TCP, or open the API's port to this machine."
+            raise KubewrightError("Add-ons need the API, and it cannot be reached.", cause="\n".join(failures), fix=fix)
+        settings = kubeconfig.build(record, admin)
+        for entry in settings["clusters"]:
+            entry["cluster"] |= {"server": url, "tls-server-name": _SERVER_NAME}
+        files.write(kube.kubeconfig, to_yaml(settings))
+        yield kube
