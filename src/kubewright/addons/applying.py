@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Collection, Iterable
 from dataclasses import dataclass
 
-from kubewright.addons import waiting
+from kubewright.addons import health, waiting
 from kubewright.addons.kube import ApiError, Kube
-from kubewright.addons.objects import CRD, NAMESPACE, Object, Ref, is_ours, owned
+from kubewright.addons.objects import CRD, JOB, NAMESPACE, Object, Ref, is_ours, owned
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError, combined
 
@@ -24,7 +24,7 @@ def _wave(ref: Ref) -> int:
         return 0
     if ref.group in _HOOKS:
         return 4
-    if "." in ref.group and not ref.group.endswith(".k8s.io"):
+    if ref.is_custom:
         return 3
     return 2 if ref.kind in _RUNNING else 1
 
@@ -81,7 +81,9 @@ class Applier:
         await self._wait_for_kind(item)
         while True:
             try:
-                live = await self.kube.get(ref, only_metadata=True)
+                live = await self.kube.get(ref, only_metadata=ref.type != JOB)
+                if live and is_ours(live) and ref.type == JOB and await self._has_to_run_again(item, live):
+                    await self.delete([ref])
                 await self.kube.apply(owned(item, self.cluster) if live is None or is_ours(live) else item, self.name)
                 return
             except ApiError as error:
@@ -89,6 +91,14 @@ class Applier:
                     raise self._explained(ref, error) from None
             self.report(f"waiting until the API takes {ref}")
             await asyncio.sleep(2)
+
+    async def _has_to_run_again(self, job: Object, live: Object) -> bool:
+        """A Job can neither change nor start over."""
+        try:
+            await self.kube.apply(owned(job, self.cluster), self.name, dry_run=True)
+        except ApiError as error:
+            return "immutable" in error.cause
+        return health.has_failed(live)
 
     def _explained(self, ref: Ref, error: ApiError) -> KubewrightError:
         if "immutable" in error.cause or "updates to statefulset spec" in error.cause:

@@ -94,7 +94,7 @@ async def build(
     if bundle.chart:
         values, chart = map_leaves(parameters.fill(bundle.values), reveal), await sources.chart(bundle, reader)
         installation = Installation(name=bundle.name, namespace=bundle.namespace, chart=chart, values=values)
-        basis = [sources.contents(chart, bundle.called), values, *first]
+        basis: list[Any] = [sources.contents(chart, bundle.called), values, *first]
         rendered = await _rendered(bundle, installation, kube, kubernetes, installed)
         built = replace(built, installation=installation)
         if rendered:
@@ -105,13 +105,14 @@ async def build(
             items = await kustomize.build(bundle.name, workload, reader.folder, paths, parameters)
         else:
             items = [item for path in paths for item in _read(path, bundle)]
-        built = replace(built, first=(basis := [*first, *items]))
+        basis = [*first, *items]
+        built = replace(built, first=basis)
     command = workload.after if workload else None
     if unused := sorted(parameters.values.keys() - parameters.used if not command else ()):
         what = f"workloads.{bundle.name}.parameters.{unused[0]}: nothing in the workload has ${{{unused[0]}}}."
         raise InputError(what, fix="Use it, or remove it.")
     basis = [*basis, *last, bundle.namespace, command, parameters.texts]
-    public = [item["metadata"] if dig(item, "kind") == "Secret" else item for item in basis]
+    public = [dig(item, "metadata") if dig(item, "kind") == "Secret" else item for item in basis]
     return replace(
         built,
         secrets=tuple(dict.fromkeys(secrets)),

@@ -1,16 +1,13 @@
 """Whether an object does its work yet, by its own status."""
 
-from kubewright.addons.objects import CRD, Object, Ref, dig
+from kubewright.addons.objects import CRD, JOB, Object, Ref, dig
 
 _WORKLOADS = {("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")}
-_PROOFS = {CRD: "Established", ("apiregistration.k8s.io", "APIService"): "Available", ("batch", "Job"): "Complete"}
-# Their groups aside, Kubernetes' own kinds have nothing to wait for.
-_OWN_GROUPS = ("", "apps", "batch", "autoscaling", "policy")
+_PROOFS = {CRD: "Established", ("apiregistration.k8s.io", "APIService"): "Available", JOB: "Complete"}
 
 
 def is_watched(ref: Ref) -> bool:
-    is_own = ref.group in _OWN_GROUPS or (ref.group.endswith(".k8s.io") and not ref.group.startswith("gateway."))
-    return not is_own or ref.type in {*_WORKLOADS, *_PROOFS, ("", "Pod"), ("", "Service")}
+    return ref.is_custom or ref.type in {*_WORKLOADS, *_PROOFS, ("", "Pod"), ("", "Service")}
 
 
 def condition(item: Object, name: str) -> Object:
@@ -21,7 +18,7 @@ def condition(item: Object, name: str) -> Object:
 def has_failed(item: Object) -> bool:
     """For good, so that waiting is of no use."""
     kind = Ref.of(item).type
-    if kind == ("batch", "Job"):
+    if kind == JOB:
         return condition(item, "Failed").get("status") == "True"
     return kind == ("", "Pod") and dig(item, "status", "phase") == "Failed"
 

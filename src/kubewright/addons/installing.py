@@ -51,10 +51,9 @@ class Installer:
         entry = ENTRIES.get(old.name) if old.is_addon else None
         await applier.apply(item for item in (entry.farewell if entry else ()) if self.kube.serves(item))
         # A custom resource may need its operator in order to go, and a hook may need all else.
-        early = [ref for ref in self.change.deletes if "." in ref.group and not ref.group.endswith(".k8s.io")]
-        await applier.delete(early)
+        await applier.delete(ref for ref in self.change.losses.deletes if ref.is_custom)
         await self._uninstall()
-        await applier.delete(self.change.deletes)
+        await applier.delete(self.change.losses.deletes)
         await receipts.delete(self.kube, old.name)
 
     async def begin(self) -> None:
@@ -69,7 +68,7 @@ class Installer:
         both = {
             key: (*getattr(new, key), *(getattr(old, key) if old else ())) for key in ("secrets", "needs", "sensitive")
         }
-        both["objects"] = (*new.objects, *self.change.deletes)
+        both["objects"] = (*new.objects, *self.change.losses.deletes)
         unfinished = new.model_copy(update={key: tuple(dict.fromkeys(x)) for key, x in both.items()} | {"done": ""})
         await receipts.write(self.kube, self.cluster, unfinished)
         await self._applier(new).apply(item for item in built.first if Ref.of(item) not in self.change.skips)
@@ -85,7 +84,7 @@ class Installer:
         refs = [*placed(release.objects if release else (), new.namespace, ()), *map(Ref.of, built.first)]
         await waiting.until_healthy(self.kube, refs, new.name, new.timeout, self.report)
         await applier.apply(built.last)
-        await applier.delete(self.change.deletes)
+        await applier.delete(self.change.losses.deletes)
         await self._run_command(built)
         await receipts.write(self.kube, self.cluster, new)
 
@@ -102,7 +101,9 @@ class Installer:
 
     async def _prepare_release(self, receipt: Receipt) -> None:
         def is_spared(ref: Ref) -> bool:
-            return not self.change.spares.isdisjoint({ref.placed(receipt.namespace, ()), ref._replace(namespace="")})
+            return not self.change.losses.spares.isdisjoint(
+                {ref.placed(receipt.namespace, ()), ref._replace(namespace="")}
+            )
 
         await releases.make_ready(self.kube, receipt.name, receipt.namespace, is_spared)
 
@@ -139,5 +140,5 @@ class Installer:
                 "sh", "-ec", command, timeout=built.bundle.timeout, environment=environment, folder=self.folder
             )
         except KubewrightError as error:
-            what = f"The after command of {built.bundle.name} {'ran out of time' if 'did not end' in error.what else 'failed'}."
+            what = f"The after command of {built.bundle.name}{error.what.partition(command)[2]}"
             raise KubewrightError(what, cause=error.cause, fix="Mend it. The next apply runs it again.") from None

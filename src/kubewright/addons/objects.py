@@ -12,6 +12,7 @@ Object = dict[str, Any]
 Kind = tuple[str, str]  # With its group.
 
 CRD, NAMESPACE, SECRET = ("apiextensions.k8s.io", "CustomResourceDefinition"), ("", "Namespace"), ("", "Secret")
+JOB = ("batch", "Job")
 OWNER_LABEL = "kubewright-cluster"
 
 
@@ -33,6 +34,10 @@ class Ref(NamedTuple):
     @property
     def type(self) -> Kind:
         return self.group, self.kind
+
+    @property
+    def is_custom(self) -> bool:
+        return "." in self.group and (not self.group.endswith(".k8s.io") or self.group.startswith("gateway."))
 
     def placed(self, namespace: str, cluster_wide: Collection[Kind]) -> "Ref":
         return self._replace(namespace="" if self.type in cluster_wide else self.namespace or namespace)
@@ -60,6 +65,11 @@ def is_ours(item: Object) -> bool:
     return dig(item, "metadata", "labels", OWNER_LABEL) is not None
 
 
+def release_of(item: Object) -> str | None:
+    name: str | None = dig(item, "metadata", "annotations", "meta.helm.sh/release-name")
+    return name
+
+
 def owned(item: Object, cluster: str) -> Object:
     labels = (item["metadata"].get("labels") or {}) | {OWNER_LABEL: cluster}
     return item | {"metadata": item["metadata"] | {"labels": labels}}
@@ -74,6 +84,9 @@ def map_leaves(data: Any, change: Callable[[Any], Any]) -> Any:
 class _Loader(yaml.CSafeLoader):
     """Reads scalars as Kubernetes does. PyYAML, because a chart's CRDs are megabytes and this loader is compiled."""
 
+    def construct_text(self, node: yaml.ScalarNode) -> Any:
+        return node.value
+
     def construct_number(self, node: yaml.ScalarNode) -> Any:
         if ":" in node.value:  # Kubernetes has no base 60.
             return node.value
@@ -85,7 +98,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 

@@ -64,7 +64,7 @@ async def survey(
         standings = dict(zip(standings, await asyncio.gather(*looks), strict=True))
         volumes = await _volumes(kube) if noted.keys() - builts.keys() else {}
     warnings = (
-        f"{bundle.name} stays at {kept.version}. The catalogue has {bundle.version}: to take that, set it as its version."
+        f"{bundle.name} stays at {kept.version}. To take the catalogue's, set its version to {bundle.version}."
         for bundle, kept in zip(bundles, pinned, strict=True)
         if bundle.version != kept.version
     )
@@ -113,9 +113,11 @@ async def _look(cluster: str, kube: Kube, name: str, standing: Standing, cluster
         release, is_name_taken = release or other, other is not None
     in_release = objects.placed(release.objects, release.namespace, cluster_wide) if release else {}
     own = built.own if built else {}
-    # CRDs can be megabytes. While their source is as it was, only their presence is checked.
+    # CRDs can be megabytes, and an add-on's agent may rewrite its own manifests. While their source is as it was,
+    # only their presence is checked.
+    is_downloaded = bool(built and built.bundle.urls)
     is_unchanged = bool(built and receipt and receipt.done == built.digest)
-    compared = {ref: item for ref, item in own.items() if not (is_unchanged and ref.type == CRD)}
+    compared = {ref: item for ref, item in own.items() if not (is_unchanged and (ref.type == CRD or is_downloaded))}
     leaving = set(receipt.objects if receipt else ()) - own.keys()
     live: dict[Ref, Object] = {}
     foreseen: dict[Ref, Object] = {}
@@ -134,7 +136,7 @@ async def _look(cluster: str, kube: Kube, name: str, standing: Standing, cluster
                     raise
                 refusals.update({ref: error.cause} if found or error.status in (400, 422) else {})
 
-    await asyncio.gather(*map(look_at, {*own, *leaving, *in_release}))
+    await asyncio.gather(*map(look_at, {*(built.everything if built else ()), *leaving, *in_release}))
     release = release and replace(release, objects=list(in_release.values()))
     return replace(
         standing, release=release, live=live, foreseen=foreseen, refusals=refusals, is_name_taken=is_name_taken

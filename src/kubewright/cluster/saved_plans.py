@@ -41,13 +41,14 @@ def _digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-def basis_of(spec: ClusterSpec, record: ClusterRecord | None, addons: Survey) -> dict[str, str]:
+def basis_of(spec: ClusterSpec, record: ClusterRecord | None, addons: Survey | None = None) -> dict[str, str]:
     """What the steps' scripts follow from."""
+    standings = addons.standings if addons else {}
     return {
         "kubewright": metadata.version("kubewright"),
         "file": _digest(spec.model_dump(mode="json", exclude_unset=True)),
         "store": _digest(record and record.model_dump(mode="json")),
-        "addons": _digest({name: x.built.public_digest for name, x in addons.standings.items() if x.built}),
+        "addons": _digest({name: x.built.public_digest for name, x in standings.items() if x.built}),
     }
 
 
