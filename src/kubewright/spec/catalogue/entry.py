@@ -52,7 +52,7 @@ class Chart:
 class Manifests:
     """For a program that has no chart. `{version}` in an address stands for the version."""
 
-    urls: tuple[str, ...]
+    urls: tuple[str | Secret, ...]
     version: str = ""
 
 
