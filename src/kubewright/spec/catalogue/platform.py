@@ -33,7 +33,8 @@ class CertManager(Addon):
 
     def needs(self, cluster: Surroundings) -> tuple[str, ...]:
         """Those that bring the Gateway API. Told to use it, cert-manager does not start without its CRDs."""
-        return tuple(name for name, addon in cluster.addons.items() if getattr(addon, "gateway_api", False))
+        addons = cluster.addons.items()
+        return tuple(name for name, addon in addons if name == "gateway-api" or getattr(addon, "gateway_api", False))
 
     def derive(self, cluster: Surroundings) -> Values:
         values: Values = {"crds": {"enabled": True}, "webhook": _with_a_spare(cluster, "replicaCount")}

@@ -33,6 +33,7 @@ def test_cert_manager_uses_the_gateway_api_once_an_addon_has_brought_it(tmp_path
     cluster = replace(cluster, addons={"traefik": SimpleNamespace(gateway_api=True)})
     assert entry.derive(cluster)["config"] == {"enableGatewayAPI": True}
     assert entry.needs(cluster) == ("traefik",)
+    assert entry.needs(replace(cluster, addons={"gateway-api": SimpleNamespace()})) == ("gateway-api",)
 
 
 @pytest.mark.parametrize(("workers", "replicas"), [(1, 1), (4, 2)])
