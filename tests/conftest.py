@@ -1,16 +1,30 @@
+import asyncio
+import os
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import Phase, settings
 
+from kubewright.tools import programs
 from tests.rig import build, isolation
 
-pytest_plugins = ["tests.rig.buckets", "tests.rig.fixtures", "tests.rig.k3s.fixtures", "tests.rig.hetzner.fixtures"]
+pytest_plugins = [
+    "tests.rig.buckets",
+    "tests.rig.charts",
+    "tests.rig.fixtures",
+    "tests.rig.k3s.fixtures",
+    "tests.rig.hetzner.fixtures",
+]
 
 # Shrinking a failure can take minutes, and a seeded one repeats as it is.
 phases = (Phase.explicit, Phase.generate)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=phases)
 settings.load_profile("seeded")
+
+
+# Before HOME changes, which it does for each test.
+os.environ["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
 
 
 def pytest_collection_finish(session):
@@ -24,6 +38,8 @@ def pytest_collection_finish(session):
             older_release="older_release" in wanted,
             cloud_image="hetzner_project" in wanted,
         )
+    elif "helm" in wanted:
+        asyncio.run(programs.fetch())
     if sys.platform == "linux":
         isolation.isolate()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kubewright.providers.local import image, parts
 from kubewright.providers.local.podman import require_machine
+from kubewright.tools import programs
 from tests.rig import cloud_hosts, mirror
 from tests.rig.recipe import FOLDER, PLAIN_IMAGE
 
@@ -23,6 +24,7 @@ def report(text, fraction=None):
 
 def everything(*, installs, older_release, cloud_image):
     require_machine()
+    asyncio.run(programs.fetch())
     asyncio.run(_images_and_mirror())
     if older_release and not (FOLDER / OLDER_VERSION).exists():
         asyncio.run(_older_release())

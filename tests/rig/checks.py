@@ -18,7 +18,9 @@ def short(project, names):
 
 def members(project):
     """As etcd itself lists them. A learner or one that never started would show as such."""
-    pod = min(project.kubectl("get", "pods", "-n", "kube-system", "-l", "component=etcd", "-o", "name").split())
+    pods = project.kubectl("get", "pods", "-n", "kube-system", "-l", "component=etcd", "-o", "name").split()
+    # The pod of a node that has left is listed for about a minute more.
+    pod = min({f"pod/etcd-{name}" for name in project.nodes()}.intersection(pods))
     names = {"cacert": "ca.crt", "cert": "peer.crt", "key": "peer.key"}
     tls = [f"--{flag}=/etc/kubernetes/pki/etcd/{name}" for flag, name in names.items()]
     listed = project.kubectl("exec", "-n", "kube-system", pod, "--", "etcdctl", *tls, "-w", "json", "member", "list")

@@ -149,4 +149,7 @@ async def _rendered(
         if is_early and "specifications of the schema" not in error.cause:
             return None
         what = f"The chart of {bundle.called} does not work with its values."
-        raise InputError(what, cause=error.cause, fix="Correct the values, or choose another version.") from None
+        fix = "Correct its values or its version." + " What it takes from others goes under needs." * bool(
+            bundle.workload
+        )
+        raise InputError(what, cause=error.cause, fix=fix) from None

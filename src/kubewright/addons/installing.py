@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from kubewright.addons import helm, receipts, releases, waiting
@@ -74,6 +75,8 @@ class Installer:
         await self._applier(new).apply(item for item in built.first if Ref.of(item) not in self.change.skips)
         if built.installation:
             await self._install(built, new)
+            if old and built.bundle.prerequisites and set(old.secrets) - set(new.secrets):
+                await self._restart(built)
 
     async def finish(self) -> None:
         assert self.change.built
@@ -127,6 +130,13 @@ class Installer:
             cause = "\n".join([error.cause, await waiting.described(self.kube, await waiting.unwell(self.kube, refs))])
             fix = "Mend the cause above, then run apply again."
             raise KubewrightError(f"Helm cannot install {receipt.name}.", cause=cause.strip(), fix=fix) from None
+
+    async def _restart(self, built: Built) -> None:
+        """Its pods have read the old secret, and Helm does not know that it changed."""
+        template = {"metadata": {"annotations": {"kubewright-restarted": datetime.now(UTC).isoformat()}}}
+        for ref in (ref for ref in map(Ref.of, built.released or ()) if ref.type == ("apps", "Deployment")):
+            header = {"apiVersion": "apps/v1", "kind": ref.kind, "spec": {"template": template}}
+            await self.kube.apply(header | {"metadata": {"name": ref.name, "namespace": ref.namespace}}, ref.name)
 
     async def _run_command(self, built: Built) -> None:
         if not (command := built.bundle.workload and built.bundle.workload.after):

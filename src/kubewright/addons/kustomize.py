@@ -86,7 +86,14 @@ async def build(
             flag = "--load-restrictor=LoadRestrictionsNone"
             text = await process.run(programs.folder() / "kustomize", "build", flag, root, timeout=300)
         except KubewrightError as error:
-            cause = "\n".join(line for line in error.cause.splitlines() if not line.startswith("# Warning"))
-            cause = cause.replace(os.path.relpath("/", root) + "/", "/")
-            raise InputError(f"kustomize cannot build {key}.", cause=cause, fix="Correct it.") from None
+            raise InputError(
+                f"kustomize cannot build {key}.", cause=_in_short(error.cause, root), fix="Correct it."
+            ) from None
     return [parameters.fill_object(item) for item in objects.parse(text, key)]
+
+
+def _in_short(complaint: str, root: Path) -> str:
+    """kustomize tries each resource as a file and as a folder, and tells of both attempts at every level."""
+    text = "\n".join(line for line in complaint.splitlines() if not line.startswith("# Warning"))
+    text = text.rpartition("accumulation err=")[2].removeprefix("Error: ").removeprefix("'")
+    return text.replace(os.path.relpath("/", root) + "/", "/").replace("accumulating resources: ", "")

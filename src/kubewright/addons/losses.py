@@ -52,7 +52,7 @@ def losses_of(
         deletes=tuple(lost),
         spares=_spared(standing, [ref for ref in lost if lost[ref] is None], uninstalls=uninstalls),
         diff=tuple(lines),
-        destroys=_some([ref for refs in grave.values() for ref in refs] or lost) or None,
+        destroys=_some([ref for refs in grave.values() for ref in refs]) or _in_short(lost),
         needs_allow={
             kind: f"{name} loses {_some(refs)}, {_WITH[kind]} (or keep that: --allow {_INSTEAD[kind]})."
             for kind, refs in grave.items()
@@ -101,6 +101,10 @@ def _served_volumes(name: str, survey: Survey, had: Collection[Ref]) -> str:
     entry = ENTRIES.get(name) if receipt and receipt.is_addon else None
     drivers = {*(entry.provisioners if entry else ()), *(ref.name for ref in had if ref.kind == "CSIDriver")}
     return _some([volume for volume, driver in survey.volumes.items() if driver in drivers])
+
+
+def _in_short(refs: Collection[Ref]) -> str | None:
+    return f"{len(refs)} objects" if len(refs) > 3 else _some(refs) or None
 
 
 def _some(names: Collection[object]) -> str:

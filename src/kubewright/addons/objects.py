@@ -1,5 +1,6 @@
 """Kubernetes objects as plain data, and the references to them."""
 
+import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -126,7 +127,11 @@ def by_template(manifest: str, source: str) -> Iterator[tuple[str, Object]]:
     """Each object of Helm's output, with the file that it came from."""
     pieces = re.split(r"^---\n# Source: (.*)\n", manifest, flags=re.MULTILINE)
     for path, text in zip(["", *pieces[1::2]], pieces[::2], strict=True):
-        yield from ((path, item) for item in parse(text, path or source))
+        yield from ((path, item) for item in _parse_once(text.rstrip("\n") + "\n", path or source))
+
+
+# A release's record mostly repeats what its chart has just rendered.
+_parse_once = functools.lru_cache(maxsize=2048)(parse)
 
 
 def dump(*items: Any) -> str:

@@ -37,6 +37,10 @@ def _unpacked(secret: Object) -> Object:
     return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(secret["data"]["release"])))))
 
 
+def _objects_of(record: Object) -> list[Object]:
+    return [item for _, item in objects.by_template(record.get("manifest", ""), f"The release {record['name']}")]
+
+
 async def read(kube: Kube, name: str, namespace: str) -> Release | None:
     records = [_unpacked(secret) for secret in await _revisions(kube, name, namespace)]
     if not records or records[0]["info"]["status"] == "uninstalled":
@@ -46,9 +50,7 @@ async def read(kube: Kube, name: str, namespace: str) -> Release | None:
         status=records[0]["info"]["status"],
         version=records[0]["chart"]["metadata"]["version"],
         values=records[0].get("config") or {},
-        objects=[
-            item for x in reversed(records) for item in objects.parse(x.get("manifest", ""), f"The release {name}")
-        ],
+        objects=[item for record in reversed(records) for item in _objects_of(record)],
     )
 
 
@@ -59,7 +61,7 @@ async def make_ready(kube: Kube, name: str, namespace: str, is_spared: Callable[
     """
     for secret in await _revisions(kube, name, namespace):
         record = _unpacked(secret)
-        items = objects.parse(record.get("manifest", ""), f"The release {name}")
+        items = _objects_of(record)
         kept = [item for item in items if not is_spared(Ref.of(item))]
         is_stuck = record["info"]["status"].startswith(("pending", "uninstalling"))
         if is_stuck:

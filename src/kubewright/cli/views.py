@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow", "!": "red"}
-_MOST_NEW_OBJECTS = 8
+_MOST_OBJECTS = 8
 
 
 def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
@@ -56,11 +56,13 @@ def show_plan(plan: "Plan", write: Callable[..., None] = show) -> None:
 
 def _abridged(diff: Sequence[str]) -> list[str]:
     """A chart brings dozens of objects. `-o json` names them all."""
-    new = Counter(line.split()[1] for line in diff if line.startswith("+"))
-    if new.total() <= _MOST_NEW_OBJECTS:
-        return list(diff)
-    kinds = ", ".join(f"{count} {kind}" for kind, count in new.most_common())
-    return [f"+ {new.total()} objects: {kinds}", *(line for line in diff if not line.startswith("+"))]
+    lines = list(diff)
+    for sign in "-+":
+        kinds = Counter(line.split()[1] for line in lines if line.startswith(sign))
+        if kinds.total() > _MOST_OBJECTS:
+            counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+            lines = [f"{sign} {kinds.total()} objects: {counts}", *(x for x in lines if not x.startswith(sign))]
+    return lines
 
 
 def _show_price(plan: "Plan", write: Callable[..., None]) -> None:

@@ -1,5 +1,6 @@
 """Turns one document's data into a spec, and pydantic's complaints into faults that a person can act on."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -78,8 +79,7 @@ def _set_aside(data: dict[str, Any], error: ErrorDetails, doubts: Doubts) -> boo
     path = _path(error)
     if error["type"] == "missing":
         path = path[:-1]
-    while isinstance(path[-1], int):
-        path = path[:-1]
+    path = tuple(itertools.takewhile(lambda key: isinstance(key, str), path))  # A list goes as a whole.
     doubts.add(path)
     if error["type"] == "extra_forbidden" and (meant := _meant(path)):
         doubts.add(meant)

@@ -19,9 +19,9 @@ def _location(text: str) -> str:
 
 
 def _parameter(value: Any) -> Any:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value.keys() <= Secret.model_fields.keys():
         return Secret.model_validate(value)
-    if isinstance(value, list):
+    if isinstance(value, dict | list):  # No key is shown, since it may be the secret itself.
         raise values.invalid("A parameter is one value.", "Write text, a number, {env: NAME} or {file: PATH}.")
     return "" if value is None else typed(value)
 

@@ -17,7 +17,7 @@ GRACE_SECONDS = 5.0
 
 
 def last_lines(output: str, count: int = 25) -> str:
-    return "\n".join(line[:400] for line in output.strip().splitlines()[-count:])
+    return "\n".join(line[:3000] for line in output.strip().splitlines()[-count:])
 
 
 async def run(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from kubewright.addons.survey import Survey
 from kubewright.backups.archive import Backup
 from kubewright.cluster.acting import basic as actions
 from kubewright.cluster.acting.departures import Drain, LeaveEtcd
@@ -168,7 +169,7 @@ class World:
         checksums = {item.path: "0" * 64 for name in ("amd64", "arm64") for item in upstream.downloads(release, name)}
         return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
 
-    def plan(self, allow=(), **intent):
+    def plan(self, allow=(), addons=None, **intent):
         spec, provider, seen = self.spec, self.provider, self.observe()
         wanted, current = spec.kubernetes.version, self.version or spec.kubernetes.version
         supplies = Supplies(
@@ -180,9 +181,8 @@ class World:
             hops=tuple(x for x in map(self.release, versions_between(current, wanted)) if x.kubernetes != current),
             public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
         )
-        return make_plan(
-            spec, seen, supplies, provider, distribution_for(spec), Intent(allow=frozenset(allow), **intent)
-        )
+        intent = Intent(allow=frozenset(allow), **intent)
+        return make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons or Survey())
 
     def apply(self, *, choose=lambda ready: ready[0], stop_after=None, failing=(), **intent):
         """Runs the steps in any order that their links allow. Returns the plan."""

@@ -1,0 +1,153 @@
+"""With real Helm and kustomize, and no cluster."""
+
+import asyncio
+import base64
+
+import pytest
+
+from kubewright.addons import objects
+from kubewright.addons.bundles import bundles_of
+from kubewright.addons.survey import survey
+from kubewright.cluster.rendering import rendered
+from kubewright.errors import InputError
+from kubewright.masking import Masker
+from kubewright.spec.secrets import SecretReader
+from tests.rig import charts
+from tests.unit.spec.samples import LOCAL, loaded
+
+pytestmark = pytest.mark.usefixtures("helm")
+NOTE = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: note\n\ndata:\n  text: |\n    café\n    two\n"
+
+
+def result(folder, workload, environment=None):
+    (spec,) = loaded(folder, f"{LOCAL}workloads:\n  a:\n{workload}").select(environment)
+    found = asyncio.run(survey("demo", bundles_of(spec), None, SecretReader(folder, Masker()), "1.34.3"))
+    return found.failures.get("a") or found.standings["a"].built
+
+
+def by_kind(built):
+    return {ref.kind: item for ref, item in built.everything.items()}
+
+
+def test_an_overlay_takes_kustomizes_keys_and_differs_by_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "a 'b' = c")
+    component = {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component", "resources": ["job.yaml"]}
+    annotator = {"apiVersion": "builtin", "kind": "AnnotationsTransformer", "metadata": {"name": "x"}}
+    files = {
+        "my base/kustomization.yaml": {"resources": ["web.yaml"]},
+        "my base/web.yaml": charts.web("web", "$(NAME) ${PORT} ${HOME}"),
+        "part/kustomization.yaml": component,
+        "part/job.yaml": {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "worker"}},
+        "mark.yaml": annotator
+        | {"annotations": {"by": "transformer"}, "fieldSpecs": [{"path": "metadata/annotations", "create": True}]},
+        "patch.yaml": {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "web"},
+            "spec": {"paused": True},
+        },
+        "app.env": "FROM_ENV=1\n",
+        "app.conf": "conf",
+    }
+    workload = """\
+    kustomize: my base
+    namespace: shop
+    name_prefix: p-
+    name_suffix: -s
+    common_labels: {tier: 1}
+    common_annotations: {team: web}
+    components: part
+    transformers: [mark.yaml]
+    images: [{name: localhost/kubewright/busybox, new_name: example.com/web, new_tag: 1.10}]
+    replicas: [{name: web, count: "2"}]
+    patches:
+      - path: patch.yaml
+      - {target: {kind: Deployment}, patch: [{op: add, path: /spec/minReadySeconds, value: "${PORT}"}]}
+    config_map_generator: [{name: conf, envs: app.env, files: [key=app.conf], options: {disable_name_suffix_hash: yes}}]
+    secret_generator: [{name: login, literals: ["token=${TOKEN}"]}]
+    generator_options: {labels: {made: "yes"}}
+    vars: [{name: NAME, obj_ref: {api_version: v1, kind: ServiceAccount, name: worker}}]
+    parameters: {PORT: 80, TOKEN: {env: TOKEN}}
+environments:
+  test: {workloads: {a: {replicas: [{name: web, count: 1}], parameters: {TOKEN: {file: app.conf}}}}}
+"""
+    found = by_kind(result(charts.write(tmp_path, files), workload))
+    metadata, spec = found["Deployment"]["metadata"], found["Deployment"]["spec"]
+    annotations = {"by": "transformer", "team": "web"}
+    assert metadata == {"name": "p-web-s", "namespace": "shop", "labels": {"tier": "1"}, "annotations": annotations}
+    assert (spec["replicas"], spec["paused"], spec["minReadySeconds"]) == (2, True, 80)
+    (container,) = spec["template"]["spec"]["containers"]
+    assert (container["image"], container["env"][0]["value"]) == ("example.com/web:1.10", "p-worker-s 80 ${HOME}")
+    assert (found["ConfigMap"]["metadata"]["name"], found["ConfigMap"]["data"]) == (
+        "p-conf-s",
+        {"FROM_ENV": "1", "key": "conf"},
+    )
+    assert base64.b64decode(found["Secret"]["data"]["token"]) == b"a 'b' = c"
+    other = by_kind(result(tmp_path, workload, "test"))
+    assert (other["Deployment"]["spec"]["replicas"], other["Secret"]["data"]) == (1, {"token": "Y29uZg=="})
+    assert other["Secret"]["metadata"]["name"] != found["Secret"]["metadata"]["name"]
+
+
+@pytest.mark.parametrize(
+    "saved", [NOTE, "\ufeff" + NOTE, NOTE.replace("\n", "\r\n"), f"---\n# Nothing.\n---\n{NOTE}---\n"]
+)
+def test_manifests_as_people_save_them(tmp_path, saved):
+    charts.write(tmp_path, {"k8s/README.md": "# No manifest", "k8s/.hidden/x.yaml": "?", "k8s/deep/note.YML": ""})
+    (tmp_path / "k8s/deep/note.YML").write_bytes(saved.encode())
+    assert by_kind(result(tmp_path, "    manifests: k8s"))["ConfigMap"]["data"] == {"text": "café\ntwo\n"}
+
+
+@pytest.mark.parametrize(
+    ("workload", "words"),
+    [
+        ("manifests: nowhere", "workloads.a: there is no"),
+        ("manifests: base", "Name it under kustomize"),
+        ("kustomize: base", "missing.yaml"),
+        ("manifests: broken.yaml", "broken.yaml"),
+        ("{manifests: note.yaml, parameters: {SZIE: 1}}", "nothing in the workload has ${SZIE}"),
+        ("{manifests: note.yaml, parameters: {A: {env: UNSET_HERE}}}", "UNSET_HERE is not set"),
+        ("chart: base", "is not a usable chart"),
+        ("chart: note.yaml", "is no archive"),
+        ("{chart: chart, values: {auth: null}}", "nil pointer"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, workload, words):
+    files = {"base/kustomization.yaml": {"resources": ["missing.yaml"]}, "note.yaml": NOTE, "broken.yaml": "a: [\n"}
+    charts.chart(charts.write(tmp_path, files) / "chart", "own", "0.1.0")
+    error = result(tmp_path, f"    {workload}")
+    assert isinstance(error, InputError)
+    assert words in str(error)
+
+
+def test_a_folders_chart_changes_with_its_content_alone(tmp_path):
+    digests = []
+    for more in ({}, {}, {"templates/note.yaml": NOTE}):
+        charts.chart(tmp_path / "chart", "own", "0.1.0", more)
+        digests.append(result(tmp_path, "    chart: chart").digest)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_chart_is_downloaded_once_and_a_wrong_login_or_version_is_named(tmp_path, repository, monkeypatch):
+    repository.publish("web", "1.0.0", {"crds/two.yaml": objects.dump(charts.crd("One"), charts.crd("Two"))})
+    login = "username: reader, password: {env: P}"
+    workload = f"    {{chart: web, version: 1.0.0, repository: '{repository.private_url}', {login}}}"
+    monkeypatch.setenv("P", "wrong-password")
+    assert "401" in str(result(tmp_path, workload))
+    monkeypatch.setenv("P", charts.PASSWORD)
+    assert "Cannot get the chart web 2.0.0" in str(result(tmp_path, workload.replace("1.0.0", "2.0.0")))
+    assert [ref.name for ref in result(tmp_path, workload).own] == ["ones.example.com", "twos.example.com"]
+    repository.requests.clear()
+    assert "Deployment" in by_kind(result(tmp_path, workload))
+    assert repository.requests == []
+
+
+def test_render_writes_final_values_with_placeholders(tmp_path):
+    addon = "cert-manager: {values: {crds: {keep: no, enabled: null}, tag: 1.10}, secret_values: {a.b\\.c: {env: KEY}}}"
+    texts = rendered(loaded(tmp_path, f"{LOCAL}addons:\n  {addon}\nworkloads: {{a: {{kustomize: x}}}}").select()[0])
+    values = objects.yaml.safe_load(texts["addons/cert-manager/values.yaml"])
+    assert (values["crds"], values["tag"], values["a"]) == (
+        {"enabled": None, "keep": False},
+        "1.10",
+        {"b.c": "<secret KEY>"},
+    )
+    assert "resources:\n- x\n" in texts["workloads/a/kustomization.yaml"]
