@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from kubewright.spec.catalogue import ENTRIES
 from kubewright.spec.catalogue.entry import Addon, Role, Surroundings
+from kubewright.spec.cloud_checks import HETZNER_RANGE, PRIVATE_RANGES
+from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec, Pool
 from kubewright.spec.nodes import plugin_of, provider_of, role_count, servers_of, size_of, takes_workloads
@@ -53,9 +55,16 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
         api=_LOCAL_API,
         control_planes=role_count(spec, "control-plane"),
         schedulable=sum(map(size_of, _open_pools(spec))),
+        node_ranges=_private_ranges(provider) if has_network else spec.network.nodes,
         bundled=frozenset(name for name, is_on in bundled if is_on),
         balancers=spec.balancers or {},
     )
+
+
+def _private_ranges(provider: Provider) -> tuple[str, ...]:
+    if provider.network and provider.network.existing:  # Its `range` is only one of its subnets.
+        return PRIVATE_RANGES
+    return (provider.network and provider.network.range) or (HETZNER_RANGE,)
 
 
 def _open_pools(spec: ClusterSpec) -> Iterator[Pool]:

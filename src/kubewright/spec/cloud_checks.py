@@ -12,7 +12,7 @@ from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted, suggest
 
 HETZNER_RANGE = "10.0.0.0/16"
 MOST_ATTACHMENTS = 100
-_PRIVATE = tuple(map(ip_network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 
 
 def _given(path: KeyPath, section: Section | None, *, but: tuple[str, ...] = ()) -> Iterator[KeyPath]:
@@ -106,7 +106,7 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     if (
         len(ranges) > 1
         or whole.prefixlen > 24 + 4 * is_brought
-        or not any(_is_in(str(whole), str(x)) for x in _PRIVATE)
+        or not any(_is_in(str(whole), x) for x in PRIVATE_RANGES)
     ):
         yield Fault((*path, "range"), "This must be one private IPv4 range, a /24 or larger.", f"Use {HETZNER_RANGE}.")
         return

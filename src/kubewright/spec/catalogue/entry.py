@@ -36,6 +36,7 @@ class Surroundings:
     api: tuple[str, int]  # Where every node's own network reaches the API, with no service and no kube-proxy.
     control_planes: int
     schedulable: int  # The nodes that take pods with no toleration. An autoscaled pool counts with its minimum.
+    node_ranges: tuple[str, ...] = ()  # The nodes' own addresses lie in these. Empty where the file does not tell.
     bundled: frozenset[str] = frozenset()  # k3s's own parts that are on, as in `kubernetes.bundled`.
     balancers: Mapping[str, Balancer] = field(default_factory=dict)
     addons: Mapping[str, "Addon"] = field(default_factory=dict)  # All that are on.
