@@ -2,6 +2,7 @@
 
 from kubewright.spec.catalogue import (
     autoscaling,
+    cilium,
     cloud,
     delivery,
     ingress,
@@ -15,7 +16,7 @@ from kubewright.spec.catalogue.entry import Addon
 
 ENTRIES: dict[str, type[Addon]] = {
     entry.name: entry
-    for module in (network, cloud, autoscaling, ingress, storage, platform, maintenance, delivery, policy)
+    for module in (network, cilium, cloud, autoscaling, ingress, storage, platform, maintenance, delivery, policy)
     for entry in vars(module).values()
     if isinstance(entry, type) and issubclass(entry, Addon) and "name" in vars(entry)
 }
