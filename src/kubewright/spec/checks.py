@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
 from kubewright.spec.bucket_checks import bucket_faults
-from kubewright.spec.cloud_checks import cloud_faults
+from kubewright.spec.cloud_checks import cloud_faults, holds_pods
 from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, provider_name, size_of
@@ -182,7 +182,8 @@ def _ranges_are_apart(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     outside: list[tuple[KeyPath, str]] = [(("network", "nodes"), text) for text in spec.network.nodes]
     for name, provider in spec.providers.items():
         ranges = (provider.network and provider.network.range) or ()
-        outside += [(("providers", name, "network", "range"), text) for text in ranges]
+        if not holds_pods(spec, provider):
+            outside += [(("providers", name, "network", "range"), text) for text in ranges]
     outside += [(("api", key), text) for key, text in spec.api if isinstance(text, str) and is_ip(text)]
     for path, _, host in hosts_of(spec):
         outside += [((*path, "node_address"), text) for text in host.node_address or ()]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from kubewright.spec.base import Section
+from kubewright.spec.catalogue.cilium import Cilium
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import has_public_address, hosts_of, provider_name, servers_of, size_of
@@ -114,6 +115,10 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
         for key in (key for key in ("pods", "services") if whole.overlaps(ip_network(getattr(spec.network, key)[0]))):
             yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
     subnets = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
+    for key in ("pods", "services") if holds_pods(spec, provider) else ():
+        own = ip_network(getattr(spec.network, key)[0])
+        for text in (x for x in (default_subnet(provider), *subnets) if x and own.overlaps(ip_network(x))):
+            yield Fault(("network", key), f"This overlaps the machines' subnet, {text}.", "Move one of them.")
     for text, where in () if is_brought else subnets.items():
         if not _is_in(text, str(whole)) or ip_network(text).prefixlen > 29:
             yield Fault(where, f"{text} is not a /29 or more of {whole}.", "Choose a part of the provider's network.")
@@ -122,6 +127,13 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
             yield Fault(
                 subnets[other], f"{other} overlaps the subnet {one}.", "Choose another range, or that very one."
             )
+
+
+def holds_pods(spec: ClusterSpec, provider: Provider) -> bool:
+    """Whether Hetzner routes to the pods. Their range is then inside the network's, and only apart from its subnets."""
+    cilium = dict(spec.addons or ()).get(Cilium.name)
+    has_own_range = provider.type == "hetzner" and provider.network and not provider.network.existing
+    return bool(has_own_range) and isinstance(cilium, Cilium) and cilium.routing == "native"
 
 
 def _is_in(part: str, whole: str) -> bool:
