@@ -180,7 +180,9 @@ class AwsCsi(_Driver):
     def derive(self, cluster: Surroundings) -> Values:
         gp3 = {
             "name": "gp3",
-            "annotations": {"storageclass.kubernetes.io/is-default-class": str(self._is_default_class(cluster)).lower()},
+            "annotations": {
+                "storageclass.kubernetes.io/is-default-class": str(self._is_default_class(cluster)).lower()
+            },
             "allowVolumeExpansion": True,
             "parameters": {"type": "gp3", "encrypted": "true"},
         }
@@ -192,5 +194,6 @@ class AwsCsi(_Driver):
                 **({"region": cluster.provider.region} if cluster.provider.region else {}),
                 **self._placement(cluster),
             },
+            "node": {"enableWindows": False},
             "storageClasses": [gp3],
         }
