@@ -11,7 +11,7 @@ from kubewright.spec.catalogue.network import is_over_internet, lacks_kube_proxy
 from kubewright.spec.chart_values import Values
 from kubewright.spec.problems import Fault
 
-HubbleMetric = Literal["dns", "drop", "flow", "flows-to-world", "httpV2", "icmp", "port-distribution", "tcp"]
+HubbleMetric = Literal["dns", "drop", "flow", "flows-to-world", "http", "icmp", "port-distribution", "tcp"]
 
 
 class Cilium(Addon):
@@ -74,7 +74,7 @@ class Cilium(Addon):
             "enabled": True,
             "relay": {"enabled": True},
             "ui": {"enabled": True},
-            "metrics": {"enabled": list(self.hubble_metrics)},
+            "metrics": {"enabled": ["httpV2" if name == "http" else name for name in self.hubble_metrics]},
             "peerService": {"clusterDomain": cluster.dns_domain},
             "tls": {"auto": {"method": "cronJob"}},  # Certificates that Helm makes run out after a year.
         }

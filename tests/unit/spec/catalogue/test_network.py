@@ -98,11 +98,11 @@ def test_cilium_beside_kube_proxy(tmp_path):
 
 
 def test_cilium_with_hubble_and_the_egress_gateway(tmp_path):
-    text = LOCAL + "addons: {cilium: {egress_gateway: true, hubble: true, hubble_metrics: [dns]}}"
+    text = LOCAL + "addons: {cilium: {egress_gateway: true, hubble: true, hubble_metrics: [dns, http]}}"
     cluster = cluster_of(tmp_path, text)
     values = values_of(cluster, "cilium")
     assert values["egressGateway"]["enabled"] and values["bpf"]["masquerade"]
-    assert values["hubble"]["relay"]["enabled"] and values["hubble"]["metrics"]["enabled"] == ["dns"]
+    assert values["hubble"]["relay"]["enabled"] and values["hubble"]["metrics"]["enabled"] == ["dns", "httpV2"]
     assert ("tcp", 4244) in ports_of(cluster)
 
 
