@@ -5,6 +5,7 @@ from string import Template
 
 from kubewright.spec import checks, k3s_config, loading, passthrough, tree, values
 from kubewright.spec.base import Section
+from kubewright.spec.catalogue.entry import Addon
 from kubewright.spec.schema import json_schema
 from kubewright.spec.sections import section_at
 from kubewright.spec.validation import UNSUPPORTED_VALUES
@@ -27,9 +28,23 @@ def first_places():
     for path in queue:
         section = section_at(path)
         if section and section not in places:
-            places[section] = ".".join(path)
+            places[section] = ".".join(path[:-1] if is_list(path[:-1]) else path)
             queue += [(*path, key, *name) for key in section.model_fields for name in ((), ("NAME",))]
     return places
+
+
+def is_list(path):
+    parent = section_at(path[:-1]) if path else None
+    return bool(parent) and str(parent.model_fields[path[-1]].annotation).startswith("tuple")
+
+
+def is_choice(field):
+    return "Literal" in str(field.annotation)
+
+
+def own_keys(section):
+    """What all add-ons share stands once, in addons.md."""
+    return [key for key in section.model_fields if not (issubclass(section, Addon) and key in Addon.model_fields)]
 
 
 def type_of(schema, links):
@@ -62,12 +77,17 @@ def sections(places):
     titles = {section.__name__: place or "Top level" for section, place in places.items()}
     titles |= {"Secret": "Secret"}
     links = {name: f"[{name}](#{title.lower().replace('.', '')})" for name, title in titles.items()}
+    links |= {section.__name__: "[Addon](addons.md#add-ons)" for section in places if not own_keys(section)}
     for section, place in places.items():
+        if not own_keys(section):
+            continue
         described = schema["$defs"][section.__name__] if place else schema
         lines = [f"### {titles[section.__name__]}", "", described["description"], ""]
         lines += [row("Key", "Type", "Default", "Description"), row(*["---"] * 4)]
         for key, entry in described["properties"].items():
             field = section.model_fields.get(key)
+            if field and key not in own_keys(section):
+                continue
             kind, default = (type_of(entry, links), default_of(field)) if field else ("map", "")
             lines.append(row(f"`{key}`", kind, default, entry["description"]))
         yield "\n".join(lines)
@@ -77,7 +97,9 @@ def unsupported(places):
     for section, place in places.items():
         if section.unsupported:
             yield row(f"`{place}`" if place else "Top level", code(section.unsupported))
-        for key in filter(UNSUPPORTED_VALUES.get, section.model_fields):
+        for key in (
+            key for key, field in section.model_fields.items() if key in UNSUPPORTED_VALUES and is_choice(field)
+        ):
             yield row(f"Values of `{place}.{key}`", code(UNSUPPORTED_VALUES[key]))
 
 

@@ -8,7 +8,7 @@ import pytest
 from kubewright.spec.catalogue import ENTRIES
 from kubewright.spec.writing import to_yaml
 from tests.rig import charts
-from tests.rig.commands import eventually
+from tests.rig.commands import BUSYBOX, eventually
 from tests.rig.recipe import FOLDER
 
 # The catalogue's entries, with charts of the tests' own in the place of theirs.
@@ -157,6 +157,8 @@ def test_f26_failures_come_with_events_and_log_lines_and_stop_only_what_needs_th
     front = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "front"}}
     charts.write(cluster.folder, {"front.yaml": front | {"spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}}})
     charts.write(cluster.folder, {"note.yaml": NOTE})
+    complaint = "echo E0101 the cloud refuses more balancers; exec sleep 600"
+    cluster.kubectl("run", "cloud-controller", "-n", "kube-system", f"--image={BUSYBOX}", "--", "sh", "-c", complaint)
     change(cluster, "addons", "local-path", timeout=12, values={"script": "echo no disk at /data; exit 7"})
     change(cluster, "workloads", "hooked", chart="chart", values={"hook": "echo the schema is locked; exit 1"})
     change(cluster, "workloads", "front", manifests="front.yaml", timeout=1)
@@ -168,6 +170,7 @@ def test_f26_failures_come_with_events_and_log_lines_and_stop_only_what_needs_th
     assert "log: no disk at /data" in crashing["cause"]
     assert "log: the schema is locked" in hooked["cause"]
     assert "Service default/front has no address" in front["cause"]
+    assert "the cloud refuses more balancers" in front["cause"]
     assert steps["workload:behind"]["state"] == "skipped"
 
     status = {"status": {"loadBalancer": {"ingress": [{"hostname": "lb.example.com"}]}}}

@@ -1,8 +1,9 @@
 import pytest
 
+from kubewright.spec.catalogue import ENTRIES
 from kubewright.spec.nodes import resolved
 from kubewright.spec.writing import to_yaml
-from tests.unit.spec.samples import LOCAL, loaded, refusal
+from tests.unit.spec.samples import LOCAL, ROOT, loaded, refusal
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,9 @@ workloads:
     }
     (again,) = loaded(tmp_path, to_yaml(resolved(spec))).select()
     assert resolved(again) == resolved(spec)
+
+
+def test_the_docs_list_each_entry_with_its_version():
+    lines = (ROOT / "docs/catalogue.md").read_text().splitlines()
+    for name, entry in ENTRIES.items():
+        assert any(line.startswith(f"| `{name}` |") and entry.origin.version in line for line in lines), name
