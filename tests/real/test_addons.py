@@ -150,6 +150,7 @@ def test_a_killed_install_is_taken_up_and_keeps_its_data(cluster, repository, he
     assert cluster.apply()["workload:store"]["reason"] == "its last change did not finish"
     assert releases(cluster, helm)["store"] == "deployed"
     assert cluster.get("pvc", "store")["metadata"]["uid"] == claim
+    assert cluster.get("job", "store-hook")["status"]["succeeded"] == 1
 
 
 def test_f26_failures_come_with_events_and_log_lines_and_stop_only_what_needs_them(cluster):
@@ -197,6 +198,42 @@ def test_a_chart_comes_from_a_registry_and_a_release_of_someone_else_is_not_take
             registry.kill()
     cluster.apply("--allow", "adopt-release")
     assert greeting(cluster, "default", "mine") == "adopted from 2.0.0"
+
+
+def test_objects_live_on_as_a_chart_is_renamed_becomes_manifests_and_a_chart_again(cluster):
+    def note(**data):
+        return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kept"}, "data": data}
+
+    def login(**texts):
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": texts}
+
+    def become(name, **settings):
+        workloads = {key: x for key, x in cluster.document["workloads"].items() if key not in ("one", "two")}
+        cluster.document["workloads"] = workloads | {name: {"namespace": "moving", **settings}}
+        cluster.save()
+        cluster.apply("--allow", "keep-crds", "--allow", "keep-volumes")
+        found = cluster.get("configmap", "kept", "-n", "moving")
+        return found["metadata"]["uid"], found["data"]
+
+    files = {
+        "Chart.yaml": {"apiVersion": "v2", "name": "moving", "version": "1.0.0"},
+        "crds/issuer.yaml": charts.crd("Mover"),
+        "templates/mover.yaml": {"apiVersion": "example.com/v1", "kind": "Mover", "metadata": {"name": "m"}},
+        "templates/namespace.yaml": {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "moving"}},
+        "templates/note.yaml": note(chart="yes"),
+    }
+    charts.write(cluster.folder / "moving", files)
+    identity, _ = become("one", chart="moving")
+    assert become("two", chart="moving") == (identity, {"chart": "yes"})
+    charts.write(cluster.folder / "plain", {"note.yaml": note(plain="yes"), "login.yaml": login(a="1", b="2")})
+    assert become("two", manifests="plain") == (identity, {"plain": "yes"})
+    charts.write(cluster.folder / "plain", {"login.yaml": login(a="1")})
+    cluster.apply()
+    assert list(cluster.get("secret", "login", "-n", "moving")["data"]) == ["a"]
+    assert become("two", chart="moving") == (identity, {"chart": "yes"})
+    drop(cluster, "workloads", "two")
+    cluster.apply("--allow", "delete-crds", "--allow", "delete-data")
+    assert "moving" not in names(cluster, "namespaces")
 
 
 def test_f27_what_leaves_the_file_is_removed_but_data_and_crds_only_when_allowed(cluster, helm):

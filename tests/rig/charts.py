@@ -54,7 +54,7 @@ spec: {accessModes: [ReadWriteOnce], storageClassName: "", resources: {requests:
 {{{{ if .Values.hook }}}}
 apiVersion: batch/v1
 kind: Job
-metadata: {{name: "{{{{ .Release.Name }}}}-hook", annotations: {{helm.sh/hook: "post-install,post-upgrade"}}}}
+metadata: {{name: "{{{{ .Release.Name }}}}-hook", annotations: {{helm.sh/hook: post-install}}}}
 spec:
   backoffLimit: 0
   template:

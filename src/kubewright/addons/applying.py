@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Collection, Iterable
 from dataclasses import dataclass
 
-from kubewright.addons import health, waiting
+from kubewright.addons import handover, health, waiting
 from kubewright.addons.kube import ApiError, Kube
-from kubewright.addons.objects import CRD, JOB, NAMESPACE, Object, Ref, is_ours, owned
+from kubewright.addons.objects import CRD, JOB, NAMESPACE, Object, Ref, dig, is_ours, manager_of, owned, release_of
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError, combined
 
@@ -31,6 +31,10 @@ def _wave(ref: Ref) -> int:
 
 def _in_waves(refs: Iterable[Ref]) -> list[list[Ref]]:
     return [list(wave) for _, wave in itertools.groupby(sorted(refs, key=_wave), key=_wave)]
+
+
+def _managers(item: Object) -> set[str]:
+    return {share.get("manager") for share in dig(item, "metadata", "managedFields") or ()}
 
 
 async def _all(work: Iterable[Awaitable[None]]) -> None:
@@ -66,9 +70,9 @@ class Applier:
 
     async def make_namespaces(self, names: Iterable[str]) -> None:
         """With no label, so they stay: others may have put things in them."""
-        for name in set(filter(None, names)):
-            if await self.kube.get(Ref(*NAMESPACE, "", name), only_metadata=True) is None:
-                await self.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, self.name)
+        for ref in {Ref(*NAMESPACE, "", name) for name in names if name}:
+            if await self.kube.get(ref, only_metadata=True) is None:
+                await self.kube.apply(ref.bare("v1"), manager_of(ref, self.name))
 
     async def delete(self, refs: Iterable[Ref]) -> None:
         """What has a finalizer goes while its operator still runs."""
@@ -84,7 +88,10 @@ class Applier:
                 live = await self.kube.get(ref, only_metadata=ref.type != JOB)
                 if live and is_ours(live) and ref.type == JOB and await self._has_to_run_again(item, live):
                     await self.delete([ref])
-                await self.kube.apply(owned(item, self.cluster) if live is None or is_ours(live) else item, self.name)
+                labelled = owned(item, self.cluster) if live is None or is_ours(live) else item
+                await self.kube.apply(labelled, manager_of(ref, self.name))
+                if live and is_ours(live) and not release_of(live) and "helm" in _managers(live):
+                    await handover.drop_fields(self.kube, ref, "helm")
                 return
             except ApiError as error:
                 if time.monotonic() > deadline or not any(text in error.cause for text in _PASSING):
@@ -95,7 +102,7 @@ class Applier:
     async def _has_to_run_again(self, job: Object, live: Object) -> bool:
         """A Job can neither change nor start over."""
         try:
-            await self.kube.apply(owned(job, self.cluster), self.name, dry_run=True)
+            await self.kube.apply(owned(job, self.cluster), manager_of(Ref.of(job), self.name), dry_run=True)
         except ApiError as error:
             return "immutable" in error.cause
         return health.has_failed(live)

@@ -1,6 +1,5 @@
 """From a bundle to the objects that it stands for."""
 
-import functools
 import hashlib
 import json
 from collections.abc import Collection, Iterable
@@ -11,6 +10,7 @@ from typing import Any
 from kubewright import files
 from kubewright.addons import kustomize, objects, sources
 from kubewright.addons.bundles import Bundle
+from kubewright.addons.diffs import disguises
 from kubewright.addons.helm import Installation, Rendered
 from kubewright.addons.kube import Kube
 from kubewright.addons.objects import CRD, NAMESPACE, Kind, Object, Ref, dig, map_leaves
@@ -77,13 +77,15 @@ def cluster_wide_kinds(kube: Kube | None, builts: Iterable[Built]) -> set[Kind]:
 
 
 async def build(
-    bundle: Bundle, reader: SecretReader, kube: Kube | None, kubernetes: str, installed: Collection[str]
+    bundle: Bundle, reader: SecretReader, kube: Kube | None, kubernetes: str, *, is_early: bool, is_upgrade: bool
 ) -> Built:
+    """It is early while something that it needs is not installed."""
     secrets: list[str] = []
 
     def reveal(value: Any) -> Any:
         if isinstance(value, Secret):
             secrets.append(reader.read(value))
+            reader.masker.learn(*disguises(secrets[-1]))
             return secrets[-1]
         return value
 
@@ -95,7 +97,7 @@ async def build(
         values, chart = map_leaves(parameters.fill(bundle.values), reveal), await sources.chart(bundle, reader)
         installation = Installation(name=bundle.name, namespace=bundle.namespace, chart=chart, values=values)
         basis: list[Any] = [sources.contents(chart, bundle.called), values, *first]
-        rendered = await _rendered(bundle, installation, kube, kubernetes, installed)
+        rendered = await _rendered(bundle, installation, kube, kubernetes, is_early=is_early, is_upgrade=is_upgrade)
         built = replace(built, installation=installation)
         if rendered:
             built = built.with_chart(rendered)
@@ -116,21 +118,19 @@ async def build(
     return replace(
         built,
         secrets=tuple(dict.fromkeys(secrets)),
-        digest=_digest(basis),
-        public_digest=_digest(map_leaves(public, lambda leaf: _without(secrets, leaf))),
+        digest=digest_of(basis),
+        public_digest=digest_of(map_leaves(public, lambda leaf: _without(secrets, leaf))),
     )
 
 
-def _digest(data: object) -> str:
+def digest_of(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def _without(secrets: list[str], leaf: Any) -> Any:
-    return (
-        functools.reduce(lambda text, secret: text.replace(secret, ""), secrets, leaf)
-        if isinstance(leaf, str)
-        else leaf
-    )
+    for secret in secrets if isinstance(leaf, str) else ():
+        leaf = leaf.replace(secret, "")
+    return leaf
 
 
 def _read(path: Path, bundle: Bundle) -> list[Object]:
@@ -139,17 +139,14 @@ def _read(path: Path, bundle: Bundle) -> list[Object]:
 
 
 async def _rendered(
-    bundle: Bundle, installation: Installation, kube: Kube | None, kubernetes: str, installed: Collection[str]
+    bundle: Bundle, installation: Installation, kube: Kube | None, kubernetes: str, *, is_early: bool, is_upgrade: bool
 ) -> Rendered | None:
-    is_early = any(name not in installed for name in bundle.needs)
     try:
-        return await installation.render(kube, kubernetes, is_upgrade=bundle.name in installed)
+        return await installation.render(kube, kubernetes, is_upgrade=is_upgrade)
     except KubewrightError as error:
         # A chart may ask for a kind or an object that only what it needs will make.
         if is_early and "specifications of the schema" not in error.cause:
             return None
         what = f"The chart of {bundle.called} does not work with its values."
-        fix = "Correct its values or its version." + " What it takes from others goes under needs." * bool(
-            bundle.workload
-        )
+        fix = f"Correct its values or its version{', or name what it needs' if bundle.workload else ''}."
         raise InputError(what, cause=error.cause, fix=fix) from None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kubewright.addons.building import Built
+from kubewright.addons.building import Built, digest_of
 from kubewright.addons.diffs import Differ
 from kubewright.addons.losses import Losses, losses_of, wanted_objects
 from kubewright.addons.objects import JOB, Ref, is_ours, release_of
@@ -24,7 +24,8 @@ class Change:
     losses: Losses
     diff: tuple[str, ...]
     uninstalls: bool  # The release on the receipt goes first.
-    takes_over: bool = False  # The chart has objects that kubewright made in another way.
+    takes_over: tuple[Ref, ...] = ()  # Objects of the chart that kubewright made in another way.
+    is_upgrade: bool = False
     skips: frozenset[Ref] = frozenset()  # Jobs that have run and gone.
 
 
@@ -75,13 +76,16 @@ class _Comparison:
         own = tuple(self._own_differences(skips))
         if not (reason := self._reason(has_drifted=bool(own))):
             return None
-        arriving = [live[ref] for ref in self._newly_released() if ref in live]
+        arriving, foreign = self._arriving()
+        refusals = (f"! {ref} exists and is not kubewright's, so Helm will not take it." for ref in foreign)
+        release = self.standing.release
         return replace(
             removal,
             title=self._title(),
             reason=reason,
-            diff=(*self._release_differences(), *own, *removal.diff),
-            takes_over=bool(arriving) and all(is_ours(x) or release_of(x) in self.survey.standings for x in arriving),
+            diff=(*self._release_differences(), *own, *refusals, *removal.diff),
+            takes_over=() if foreign else tuple(arriving),
+            is_upgrade=bool(release and release.was_deployed and not removal.uninstalls),
             skips=skips,
         )
 
@@ -116,10 +120,15 @@ class _Comparison:
     def _missing(self) -> set[Ref]:
         return {ref for ref in self._in_release() - self.standing.live.keys() if ref.type not in _ONE_OFF}
 
-    def _newly_released(self) -> set[Ref]:
-        release = self.standing.release
-        is_same = release and release.namespace == self.built.bundle.namespace
-        return set(map(Ref.of, self.built.released or ())) - (self._in_release() if is_same else set())
+    def _arriving(self) -> tuple[list[Ref], list[Ref]]:
+        """The chart's objects that exist and are not yet its own: kubewright's, and someone else's."""
+        own, live = (self.built.bundle.name, self.built.bundle.namespace), self.standing.live
+        ours = {x.receipt.release for x in self.survey.standings.values() if x.receipt} - {None}
+        refs = [ref for ref in map(Ref.of, self.built.released or ()) if ref in live and release_of(live[ref]) != own]
+        arriving = [
+            ref for ref in refs if (release_of(live[ref]) in ours if release_of(live[ref]) else is_ours(live[ref]))
+        ]
+        return arriving, [ref for ref in refs if ref not in arriving]
 
     @property
     def _differ(self) -> Differ:
@@ -141,7 +150,8 @@ class _Comparison:
     def _release_differences(self) -> Iterator[str]:
         built, release, differ, missing = self.built, self.standing.release, self._differ, self._missing()
         if built.installation and release:
-            yield from differ.of_values(release.values, built.installation.values)
+            are_ours = bool(self.standing.receipt and self.standing.receipt.values == digest_of(release.values))
+            yield from differ.of_values(release.values, built.installation.values, are_ours=are_ours)
         if built.installation and built.released is None:
             yield "? its objects are known once what it needs is there"
         old = {ref: item for item in (release.objects if release else ()) if (ref := Ref.of(item)) not in missing}

@@ -1,16 +1,28 @@
 """What changes in an object or in a chart's values, as lines that hold no secret."""
 
 import difflib
+import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from kubewright.addons.objects import CRD, OWNER_LABEL, Object, Ref, dig, dump, map_leaves
 from kubewright.masking import MASK, Masker
 
 _MOST_LINES = 40
+_SHORTEST_LINE = 8
 _OF_THE_SERVER = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # A whole copy, secrets included.
+
+
+def disguises(secret: str) -> set[str]:
+    """How it may look once a chart's template has quoted or indented it."""
+    in_json = {json.dumps(secret, ensure_ascii=is_ascii)[1:-1] for is_ascii in (False, True)}
+    in_go = {re.sub("[&<>]", lambda match: f"\\u{ord(match[0]):04x}", text) for text in in_json}
+    lines = {line.strip() for line in secret.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
+    return {secret, quote_plus(secret), quote(secret, safe=""), secret.replace("'", "''"), *in_json, *in_go, *lines}
 
 
 def substance(item: Object) -> Object:
@@ -39,10 +51,11 @@ class Differ:
             if ref.type != CRD:
                 yield from self._lines(old, new)
 
-    def of_values(self, old: Object, new: Object) -> Iterator[str]:
+    def of_values(self, old: Object, new: Object, *, are_ours: bool) -> Iterator[str]:
+        """Of values that someone else set, nobody has said which are secret."""
         if old != new:
             yield "~ values"
-            yield from self._lines(old, new)
+            yield from self._lines(old if are_ours else _unless_same(old, new), new)
 
     def _lines(self, old: Object, new: Object) -> Iterator[str]:
         before, after = (self._text(item).splitlines() if item else [] for item in (old, new))
@@ -57,6 +70,12 @@ class Differ:
     def _text(self, item: Object) -> str:
         """Masked before it is YAML, whose quoting would disguise a secret."""
         return dump(map_leaves(item, lambda leaf: self.masker.mask(leaf) if isinstance(leaf, str) else leaf))
+
+
+def _unless_same(value: Any, new: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unless_same(child, dig(new, key)) for key, child in value.items()}
+    return value if value == new else MASK
 
 
 def _hidden(value: Any, old: Any) -> Any:

@@ -61,10 +61,16 @@ class Installation:
 
     async def render(self, kube: Kube | None, kubernetes: str, *, is_upgrade: bool) -> Rendered:
         flags = ["--include-crds", "--skip-tests", f"--kube-version={kubernetes}", *["--is-upgrade"] * is_upgrade]
-        if kube:  # So that the chart's lookups find what they will when it is installed.
-            flags += ["--dry-run=server", f"--api-versions={','.join(kube.api_versions())}"]
+        flags += [f"--api-versions={','.join(kube.api_versions())}"] if kube else []
+        # With these the chart's lookups find what they will when it is installed. Who owns what is judged later.
+        live = ["--dry-run=server", "--take-ownership"] * bool(kube)
         with workbench() as bench:
-            text = await run(bench, "template", *self._words(bench), *flags, kube=kube)
+            try:
+                text = await run(bench, "template", *self._words(bench), *flags, *live, kube=kube)
+            except KubewrightError as error:
+                if "no matches for kind" not in error.cause:  # Its CRDs may be among its own.
+                    raise
+                text = await run(bench, "template", *self._words(bench), *flags)
         rendered = Rendered()
         for path, item in objects.by_template(text, f"The chart of {self.name}"):
             if "/crds/" in path and "/templates/" not in path:

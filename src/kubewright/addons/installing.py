@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from kubewright.addons import helm, receipts, releases, waiting
+from kubewright.addons import handover, helm, receipts, releases, waiting
 from kubewright.addons.applying import Applier
-from kubewright.addons.building import Built, cluster_wide_kinds
+from kubewright.addons.building import Built, cluster_wide_kinds, digest_of
 from kubewright.addons.changes import Change
 from kubewright.addons.kube import Kube
-from kubewright.addons.objects import Ref, placed
+from kubewright.addons.objects import NAMESPACE, Ref, manager_of, placed
 from kubewright.addons.receipts import Receipt
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
@@ -30,6 +30,7 @@ def receipt_for(built: Built) -> Receipt:
         timeout=bundle.timeout,
         needs=bundle.needs,
         objects=tuple(built.own),
+        values=digest_of(built.installation.values) if built.installation else "",
         sensitive=bundle.workload.sensitive if bundle.workload else (),
         secrets=built.secrets,
         done=built.digest,
@@ -69,9 +70,11 @@ class Installer:
         both = {
             key: (*getattr(new, key), *(getattr(old, key) if old else ())) for key in ("secrets", "needs", "sensitive")
         }
-        both["objects"] = (*new.objects, *self.change.losses.deletes)
+        both["objects"] = (*built.everything, *self.change.losses.deletes)
         unfinished = new.model_copy(update={key: tuple(dict.fromkeys(x)) for key, x in both.items()} | {"done": ""})
         await receipts.write(self.kube, self.cluster, unfinished)
+        if new.release and Ref(*NAMESPACE, "", new.namespace) in map(Ref.of, built.released or ()):
+            await handover.namespace_for(self.kube, new.release)
         await self._applier(new).apply(item for item in built.first if Ref.of(item) not in self.change.skips)
         if built.installation:
             await self._install(built, new)
@@ -95,7 +98,9 @@ class Installer:
         """A chart that could not be rendered for the plan may have CRDs."""
         if built.installation is None or built.released is not None:
             return built
-        rendered = await built.installation.render(self.kube, await self.kube.version(), is_upgrade=False)
+        rendered = await built.installation.render(
+            self.kube, await self.kube.version(), is_upgrade=self.change.is_upgrade
+        )
         whole = built.with_chart(rendered)
         return whole.placed(cluster_wide_kinds(self.kube, [whole]))
 
@@ -104,10 +109,11 @@ class Installer:
 
     async def _prepare_release(self, receipt: Receipt) -> None:
         def is_spared(ref: Ref) -> bool:
-            return not self.change.losses.spares.isdisjoint(
-                {ref.placed(receipt.namespace, ()), ref._replace(namespace="")}
-            )
+            either = {ref.placed(receipt.namespace, ()), ref._replace(namespace="")}
+            return not either.isdisjoint(self.change.losses.spares)
 
+        release = (receipt.name, receipt.namespace)
+        await handover.from_release(self.kube, self.cluster, release, self.change.losses.hands_over)
         await releases.make_ready(self.kube, receipt.name, receipt.namespace, is_spared)
 
     async def _uninstall(self) -> None:
@@ -120,9 +126,10 @@ class Installer:
         assert built.installation
         await self._applier(receipt).make_namespaces([receipt.namespace])
         await self._prepare_release(receipt)
+        await releases.forget_if_never_deployed(self.kube, receipt.name, receipt.namespace)
         self.report("running helm upgrade")
         try:
-            await built.installation.install(self.kube, receipt.timeout, takes_over=self.change.takes_over)
+            await built.installation.install(self.kube, receipt.timeout, takes_over=bool(self.change.takes_over))
         except KubewrightError as error:
             # A hook may fail because of its own pod, or because of the ones that it waits for.
             is_of_hook = re.search("(pre|post)-(install|upgrade)", error.cause)
@@ -130,13 +137,14 @@ class Installer:
             cause = "\n".join([error.cause, await waiting.described(self.kube, await waiting.unwell(self.kube, refs))])
             fix = "Mend the cause above, then run apply again."
             raise KubewrightError(f"Helm cannot install {receipt.name}.", cause=cause.strip(), fix=fix) from None
+        for ref in self.change.takes_over:
+            await handover.drop_fields(self.kube, ref, manager_of(ref, receipt.name))
 
     async def _restart(self, built: Built) -> None:
         """Its pods have read the old secret, and Helm does not know that it changed."""
         template = {"metadata": {"annotations": {"kubewright-restarted": datetime.now(UTC).isoformat()}}}
         for ref in (ref for ref in map(Ref.of, built.released or ()) if ref.type == ("apps", "Deployment")):
-            header = {"apiVersion": "apps/v1", "kind": ref.kind, "spec": {"template": template}}
-            await self.kube.apply(header | {"metadata": {"name": ref.name, "namespace": ref.namespace}}, ref.name)
+            await self.kube.merge(ref, {"spec": {"template": template}})
 
     async def _run_command(self, built: Built) -> None:
         if not (command := built.bundle.workload and built.bundle.workload.after):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
-from kubewright.addons.objects import CRD, NAMESPACE, Kind, Object, Ref, dig
+from kubewright.addons.objects import Kind, Object, Ref, dig, for_applying
 from kubewright.errors import KubewrightError
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
@@ -73,13 +73,15 @@ class Kube:
         answer = await self._request("GET", path, f"list each {kind[1]}", accept=accept, query=query)
         return answer.json()["items"] or []
 
-    async def apply(self, item: Object, owner: str, *, dry_run: bool = False) -> Object:
-        """Server-side. Several workloads may declare one namespace or CRD, so each has its own share of those."""
-        ref = Ref.of(item)
-        manager = f"kubewright-{owner}" if ref.type in (NAMESPACE, CRD) else "kubewright"
+    async def apply(self, item: Object, manager: str, *, dry_run: bool = False) -> Object:
+        """Server-side."""
+        ref, item = Ref.of(item), for_applying(item)
         query = {"fieldManager": manager, "force": "true"} | ({"dryRun": "All"} if dry_run else {})
         answer = await self._request("PATCH", self._path(ref, item), f"take {ref}", query=query, body=item)
         return dict(answer.json())
+
+    async def merge(self, ref: Ref, patch: Object) -> None:
+        await self._request("PATCH", self._path(ref), f"take {ref}", body=patch)
 
     async def replace(self, item: Object) -> None:
         await self._request("PUT", self._path(ref := Ref.of(item), item), f"take {ref}", body=item)
@@ -111,7 +113,8 @@ class Kube:
         body: Any = None,
         may_lack: bool = False,
     ) -> httpx.Response:
-        form = "application/apply-patch+yaml" if method == "PATCH" else "application/json"
+        patch = "apply-patch+yaml" if "force" in (query or {}) else "merge-patch+json"
+        form = f"application/{patch if method == 'PATCH' else 'json'}"
         request = self.client.build_request(
             method,
             path,

@@ -95,5 +95,7 @@ async def build(
 def _in_short(complaint: str, root: Path) -> str:
     """kustomize tries each resource as a file and as a folder, and tells of both attempts at every level."""
     text = "\n".join(line for line in complaint.splitlines() if not line.startswith("# Warning"))
+    if "map[string]interface {}{" in text:  # The whole object follows, and it may be a Secret.
+        return "An object cannot be turned into JSON. Put keys that look like numbers in quotes."
     text = text.rpartition("accumulation err=")[2].removeprefix("Error: ").removeprefix("'")
     return text.replace(os.path.relpath("/", root) + "/", "/").replace("accumulating resources: ", "")

@@ -1,11 +1,13 @@
 """Kubernetes objects as plain data, and the references to them."""
 
+import base64
 import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import yaml
+from yaml.composer import Composer
 
 from kubewright.errors import InputError
 
@@ -14,6 +16,8 @@ Kind = tuple[str, str]  # With its group.
 
 CRD, NAMESPACE, SECRET = ("apiextensions.k8s.io", "CustomResourceDefinition"), ("", "Namespace"), ("", "Secret")
 JOB = ("batch", "Job")
+_ALIAS = re.compile(r"[-:,\[] \*[\w-]+\s*($|[],}#])", re.MULTILINE)
+RELEASE_KEYS = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
 OWNER_LABEL = "kubewright-cluster"
 
 
@@ -43,6 +47,10 @@ class Ref(NamedTuple):
     def placed(self, namespace: str, cluster_wide: Collection[Kind]) -> "Ref":
         return self._replace(namespace="" if self.type in cluster_wide else self.namespace or namespace)
 
+    def bare(self, api_version: str) -> Object:
+        metadata = {"name": self.name} | ({"namespace": self.namespace} if self.namespace else {})
+        return {"apiVersion": api_version, "kind": self.kind, "metadata": metadata}
+
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}{'/' * bool(self.namespace)}{self.name}"
 
@@ -66,9 +74,26 @@ def is_ours(item: Object) -> bool:
     return dig(item, "metadata", "labels", OWNER_LABEL) is not None
 
 
-def release_of(item: Object) -> str | None:
-    name: str | None = dig(item, "metadata", "annotations", "meta.helm.sh/release-name")
-    return name
+def release_of(item: Object) -> tuple[str, str] | None:
+    name, namespace = (dig(item, "metadata", "annotations", key) for key in RELEASE_KEYS)
+    return (name, namespace) if name else None
+
+
+def manager_of(ref: Ref, bundle: str) -> str:
+    """Several workloads may declare one namespace or CRD, so each has its own share of those."""
+    return f"kubewright-{bundle}" if ref.type in (NAMESPACE, CRD) else "kubewright"
+
+
+def for_applying(item: Object) -> Object:
+    """Without what server-side apply would never settle."""
+    if "aggregationRule" in item:  # A controller writes its rules.
+        return {key: value for key, value in item.items() if key != "rules"}
+    texts = item.get("stringData") if Ref.of(item).type == SECRET else None
+    if isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values()):
+        # The API turns these into data, and would not notice that one has left.
+        data = (item.get("data") or {}) | {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
+        return {key: value for key, value in item.items() if key != "stringData"} | {"data": data}
+    return item
 
 
 def owned(item: Object, cluster: str) -> Object:
@@ -102,11 +127,27 @@ for _tag in ("timestamp", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+$"), list("-+0123456789")
+)
+
+
+class _AnchorLoader(Composer, _Loader):
+    """Slower, and lets an anchor's name be used again, as YAML does."""
+
+    def __init__(self, stream: str) -> None:
+        _Loader.__init__(self, stream)
+        Composer.__init__(self)
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        if isinstance(event := self.peek_event(), yaml.ScalarEvent | yaml.CollectionStartEvent) and event.anchor:
+            self.anchors.pop(event.anchor, None)
+        return super().compose_node(parent, index)
 
 
 def parse(text: str, source: str) -> list[Object]:
     try:
-        return list(_flattened(yaml.load_all(text, _Loader), source))
+        return list(_flattened(yaml.load_all(text, _AnchorLoader if _ALIAS.search(text) else _Loader), source))
     except (yaml.YAMLError, ValueError) as error:
         cause = getattr(error, "problem", None) or "A value cannot be read."  # The whole error would quote secrets.
         raise InputError(f"{source} does not give valid YAML.", cause=cause, fix="Correct it.") from None
@@ -117,6 +158,8 @@ def _flattened(documents: Iterable[Any], source: str) -> Iterator[Object]:
         if str(dig(item, "kind")).endswith("List") and "items" in item:
             yield from _flattened(item["items"] or (), source)
         elif all(isinstance(dig(item, *path), str) for path in (["apiVersion"], ["kind"], ["metadata", "name"])):
+            if not isinstance(item["metadata"].get("namespace") or "", str):
+                raise InputError(f"{source} has a namespace that is no text.", fix="Put it in quotes.")
             yield item
         elif not dig(item, "metadata", "annotations", "helm.sh/hook"):  # Helm lets a hook have its name generated.
             what = f"{source} has a {dig(item, 'kind') or 'document'} without apiVersion, kind or metadata.name."

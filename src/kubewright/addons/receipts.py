@@ -24,9 +24,14 @@ class Receipt(BaseModel):
     timeout: int = 300
     needs: tuple[str, ...] = ()
     objects: tuple[Ref, ...] = ()  # Beside the release's own.
+    values: str = ""  # A digest, which tells the values that kubewright set from someone else's.
     sensitive: tuple[str, ...] = ()
     secrets: tuple[str, ...] = Field((), repr=False)  # A later diff has to hide them, when the file has new ones.
     done: str = ""  # A digest of what it was made from. Empty until it is healthy and its command has run.
+
+    @property
+    def release(self) -> tuple[str, str] | None:
+        return (self.name, self.namespace) if self.has_release else None
 
 
 def _ref(name: str) -> Ref:
@@ -49,7 +54,7 @@ async def write(kube: Kube, cluster: str, receipt: Receipt) -> None:
     ref, labels = _ref(receipt.name), {OWNER_LABEL: cluster, _LABEL: receipt.name}
     metadata = {"name": ref.name, "namespace": ref.namespace, "labels": labels}
     data = {"receipt": base64.b64encode(receipt.model_dump_json().encode()).decode()}
-    await kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}, receipt.name)
+    await kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}, "kubewright")
 
 
 async def delete(kube: Kube, name: str) -> None:

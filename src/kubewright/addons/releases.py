@@ -16,6 +16,7 @@ from kubewright.spec.chart_values import Values
 class Release:
     namespace: str
     status: str
+    was_deployed: bool = True
     version: str
     values: Values = field(repr=False)
     objects: list[Object] = field(repr=False)  # After a failure, also those of the revisions back to a good one.
@@ -41,6 +42,18 @@ def _objects_of(record: Object) -> list[Object]:
     return [item for _, item in objects.by_template(record.get("manifest", ""), f"The release {record['name']}")]
 
 
+def _was_deployed(oldest: Object) -> bool:
+    return oldest["info"]["status"] in ("deployed", "superseded") or bool(oldest["version"] > 1)
+
+
+async def forget_if_never_deployed(kube: Kube, name: str, namespace: str) -> None:
+    """Helm then installs over the objects that are there. An upgrade would leave out the hooks of an install."""
+    revisions = await _revisions(kube, name, namespace)
+    if revisions and not _was_deployed(_unpacked(revisions[-1])):
+        for secret in revisions:
+            await kube.delete(Ref.of(secret))
+
+
 async def read(kube: Kube, name: str, namespace: str) -> Release | None:
     records = [_unpacked(secret) for secret in await _revisions(kube, name, namespace)]
     if not records or records[0]["info"]["status"] == "uninstalled":
@@ -48,6 +61,7 @@ async def read(kube: Kube, name: str, namespace: str) -> Release | None:
     return Release(
         namespace=namespace,
         status=records[0]["info"]["status"],
+        was_deployed=_was_deployed(records[-1]),
         version=records[0]["chart"]["metadata"]["version"],
         values=records[0].get("config") or {},
         objects=[item for record in reversed(records) for item in _objects_of(record)],

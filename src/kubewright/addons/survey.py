@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from kubewright.addons import objects, receipts, releases
 from kubewright.addons.building import Built, build, cluster_wide_kinds
 from kubewright.addons.bundles import Bundle
+from kubewright.addons.diffs import disguises
 from kubewright.addons.kube import ApiError, Kube
-from kubewright.addons.objects import CRD, Kind, Object, Ref, dig, is_ours, owned
+from kubewright.addons.objects import CRD, Kind, Object, Ref, dig, is_ours, manager_of, owned
 from kubewright.addons.receipts import Receipt
 from kubewright.addons.releases import Release
 from kubewright.errors import KubewrightError
@@ -17,6 +18,8 @@ from kubewright.spec.secrets import SecretReader
 from kubewright.tools import programs
 
 _AT_ONCE = 4
+
+Releases = Mapping[tuple[str, str], Release]  # By name and namespace.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +49,13 @@ async def survey(
 ) -> Survey:
     """`kube` is None for a cluster that is yet to be made."""
     noted = await receipts.read_all(kube) if kube else {}
-    reader.masker.learn(*(secret for receipt in noted.values() for secret in receipt.secrets))
+    reader.masker.learn(*(text for receipt in noted.values() for x in receipt.secrets for text in disguises(x)))
     pinned = [_pinned(bundle, noted.get(bundle.name)) for bundle in bundles]
     await programs.fetch()
-    builts, failures = await _build_all(pinned, reader, kube, kubernetes, [x.name for x in noted.values() if x.done])
+    places = {(x.name, x.namespace) for x in bundles if x.chart} | {x.release for x in noted.values() if x.release}
+    found = await asyncio.gather(*(releases.read(kube, *place) for place in places)) if kube else []
+    in_helm = {place: release for place, release in zip(places, found, strict=False) if release}
+    builts, failures = await _build_all(pinned, reader, kube, kubernetes, noted, in_helm)
     cluster_wide = cluster_wide_kinds(kube, builts.values())
     standings = {
         name: Standing(
@@ -60,7 +66,10 @@ async def survey(
     }
     volumes = {}
     if kube:
-        looks = (_look(cluster, kube, name, standing, cluster_wide) for name, standing in standings.items())
+        looks = (
+            _look(cluster, kube, name, _with_release(name, standing, in_helm, cluster_wide))
+            for name, standing in standings.items()
+        )
         standings = dict(zip(standings, await asyncio.gather(*looks), strict=True))
         volumes = await _volumes(kube) if noted.keys() - builts.keys() else {}
     warnings = (
@@ -87,14 +96,21 @@ def _placed(receipt: Receipt, cluster_wide: Collection[Kind]) -> Receipt:
 
 
 async def _build_all(
-    bundles: Sequence[Bundle], reader: SecretReader, kube: Kube | None, kubernetes: str, installed: Collection[str]
+    bundles: Sequence[Bundle],
+    reader: SecretReader,
+    kube: Kube | None,
+    kubernetes: str,
+    noted: Mapping[str, Receipt],
+    in_helm: Releases,
 ) -> tuple[dict[str, Built], dict[str, KubewrightError]]:
     slots = asyncio.Semaphore(_AT_ONCE)
 
     async def attempt(bundle: Bundle) -> Built | KubewrightError:
+        is_early = any(name not in noted or not noted[name].done for name in bundle.needs)
+        is_upgrade = bool((release := in_helm.get((bundle.name, bundle.namespace))) and release.was_deployed)
         async with slots:
             try:
-                return await build(bundle, reader, kube, kubernetes, installed)
+                return await build(bundle, reader, kube, kubernetes, is_early=is_early, is_upgrade=is_upgrade)
             except KubewrightError as error:
                 return error.masked(reader.masker.mask)
 
@@ -103,16 +119,20 @@ async def _build_all(
     return builts, {name: result for name, result in results.items() if not isinstance(result, Built)}
 
 
-async def _look(cluster: str, kube: Kube, name: str, standing: Standing, cluster_wide: Collection[Kind]) -> Standing:
-    built, receipt = standing.built, standing.receipt
-    namespace = receipt.namespace if receipt and receipt.has_release else None
-    release = await releases.read(kube, name, namespace) if namespace else None
-    is_name_taken = False
-    if built and built.installation and built.bundle.namespace != namespace:
-        other = await releases.read(kube, name, built.bundle.namespace)
-        release, is_name_taken = release or other, other is not None
-    in_release = objects.placed(release.objects, release.namespace, cluster_wide) if release else {}
+def _with_release(name: str, standing: Standing, in_helm: Releases, cluster_wide: Collection[Kind]) -> Standing:
+    built, noted = standing.built, standing.receipt.release if standing.receipt else None
+    wanted = (name, built.bundle.namespace) if built and built.installation else None
+    release = next((in_helm[place] for place in (noted, wanted) if place and place in in_helm), None)
+    if release:
+        items = objects.placed(release.objects, release.namespace, cluster_wide).values()
+        release = replace(release, objects=list(items))
+    return replace(standing, release=release, is_name_taken=wanted != noted and wanted in in_helm)
+
+
+async def _look(cluster: str, kube: Kube, name: str, standing: Standing) -> Standing:
+    built, receipt, release = standing.built, standing.receipt, standing.release
     own = built.own if built else {}
+    in_chart = {Ref.of(x) for x in (*(release.objects if release else ()), *(built.hooks if built else ()))}
     # CRDs can be megabytes, and an add-on's agent may rewrite its own manifests. While their source is as it was,
     # only their presence is checked.
     is_downloaded = bool(built and built.bundle.urls)
@@ -125,22 +145,20 @@ async def _look(cluster: str, kube: Kube, name: str, standing: Standing, cluster
 
     async def look_at(ref: Ref) -> None:
         wanted = compared.get(ref)
-        if found := await kube.get(ref, like=wanted, only_metadata=wanted is None and ref not in leaving):
+        is_whole = wanted or ref.kind == "StatefulSet"  # Its spec says whether it takes its claims along.
+        if found := await kube.get(ref, like=wanted, only_metadata=not is_whole):
             live[ref] = found
         if wanted and kube.serves(wanted) and (found or ref.type != CRD):
             try:
                 labelled = owned(wanted, cluster) if found is None or is_ours(found) else wanted
-                foreseen[ref] = await kube.apply(labelled, name, dry_run=True)
+                foreseen[ref] = await kube.apply(labelled, manager_of(ref, name), dry_run=True)
             except ApiError as error:
                 if not error.status:
                     raise
                 refusals.update({ref: error.cause} if found or error.status in (400, 422) else {})
 
-    await asyncio.gather(*map(look_at, {*(built.everything if built else ()), *leaving, *in_release}))
-    release = release and replace(release, objects=list(in_release.values()))
-    return replace(
-        standing, release=release, live=live, foreseen=foreseen, refusals=refusals, is_name_taken=is_name_taken
-    )
+    await asyncio.gather(*map(look_at, {*(built.everything if built else ()), *leaving, *in_chart}))
+    return replace(standing, live=live, foreseen=foreseen, refusals=refusals)
 
 
 async def _volumes(kube: Kube) -> dict[str, str]:

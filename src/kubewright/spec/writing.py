@@ -1,11 +1,15 @@
 """Writes data as YAML."""
 
 import io
+import re
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 from ruamel.yaml.resolver import VersionedResolver
+
+# Go's YAML reads more as a number than YAML 1.1 does, such as 08 and 0o17.
+_NUMBER_TO_GO = re.compile(r"[-+]?(0[xXoObB][0-9a-fA-F_]+|([0-9][0-9_]*\.?[0-9_]*|\.[0-9_]+)([eE][-+]?[0-9]+)?)")
 
 
 class _Representer(SafeRepresenter):
@@ -16,6 +20,7 @@ class _Representer(SafeRepresenter):
         # Only double quotes can spell a carriage return or a control character, or keep blanks at the start.
         is_plain = text.replace("\n", "").isprintable() and not text[:1].isspace()
         style = ("|" if "\n" in text else None) if is_plain else '"'
+        style = "'" if _NUMBER_TO_GO.fullmatch(text) else style
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 

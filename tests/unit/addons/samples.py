@@ -4,7 +4,7 @@ from kubewright.addons.building import Built
 from kubewright.addons.bundles import Bundle
 from kubewright.addons.helm import Installation
 from kubewright.addons.installing import receipt_for
-from kubewright.addons.objects import Ref, owned
+from kubewright.addons.objects import RELEASE_KEYS, Ref, owned
 from kubewright.addons.releases import Release
 from kubewright.addons.survey import Standing
 from kubewright.spec.workload_keys import Workload
@@ -32,7 +32,9 @@ def installed(old, new):
     """As a survey finds it after `old` was installed."""
     live, release = {ref: owned(x, "c") for ref, x in old.own.items()}, None
     if old.installation:
-        mark = {"metadata": {"annotations": {"meta.helm.sh/release-name": old.bundle.name}}}
+        mark = {
+            "metadata": {"annotations": dict(zip(RELEASE_KEYS, (old.bundle.name, old.bundle.namespace), strict=True))}
+        }
         live |= dict.fromkeys(map(Ref.of, old.released), mark)
         values = old.installation.values
         release = Release(

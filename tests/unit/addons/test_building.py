@@ -151,3 +151,19 @@ def test_render_writes_final_values_with_placeholders(tmp_path):
         {"b.c": "<secret KEY>"},
     )
     assert "resources:\n- x\n" in texts["workloads/a/kustomization.yaml"]
+
+
+def test_text_reaches_helm_as_text_and_its_output_is_read_as_kubernetes_reads_it(tmp_path):
+    texts = ["0123456789", "08", "0o17", "0X1F", "+.5", "1e3", "no", "12:30", "2020-01-01", "="]
+    spec = "{given: {{ toJson .Values.texts }}, big: 1e+06, time: 12:30, a: &x 1, b: *x, c: &x 2, d: *x}"
+    template = f"apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: w}}\nspec: {spec}\n"
+    charts.chart(tmp_path / "chart", "own", "0.1.0", {"templates/widget.yaml": template})
+    found = by_kind(result(tmp_path, f"    {{chart: chart, values: {{texts: {texts}}}}}"))["Widget"]["spec"]
+    assert found == {"given": texts, "big": 1e6, "time": "12:30", "a": 1, "b": 1, "c": 2, "d": 2}
+
+
+def test_an_error_of_kustomize_quotes_no_secret(tmp_path):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {pw: hunter2, 1001: x}"
+    error = str(result(charts.write(tmp_path, {"s.yaml": secret}), "    manifests: s.yaml"))
+    assert "in quotes" in error
+    assert "hunter2" not in error

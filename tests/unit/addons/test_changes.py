@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubewright.addons.changes import allowances_for, changes_of
-from kubewright.addons.objects import Ref
+from kubewright.addons.diffs import disguises
+from kubewright.addons.objects import RELEASE_KEYS, Ref
 from kubewright.addons.survey import Standing, Survey
 from kubewright.errors import InputError, KubewrightError
 from kubewright.masking import Masker
@@ -120,7 +121,7 @@ def test_a_release_that_was_changed_by_hand_is_put_back():
     change = changes(a=replace(standing, release=replace(standing.release, values={"size": 2})))["a"]
     assert (change.reason, change.diff) == (
         "its release was changed by hand",
-        ("~ values", "  - size: 2", "  + size: 1"),
+        ("~ values", "  - size: <hidden>", "  + size: 1"),
     )
 
 
@@ -142,3 +143,44 @@ def test_no_secret_is_in_a_diff(chart, secret):
     assert "url: db://<hidden>/shop" in diff
     assert diff.count("<hidden, changed>") == 2
     assert not any(word in diff for word in ("generated", "old-one", "hunter", "quoted", "wörd"))
+
+
+def test_a_secret_is_hidden_as_templates_spell_it():
+    (masker := Masker()).learn(*disguises('p&ss"w0rd/X'), *disguises("[db]\npass = very-secret!"))
+    for text in (r"p\u0026ss\"w0rd/X", "p%26ss%22w0rd%2FX", "pass = very-secret!"):
+        assert masker.mask(f"  {text}") == "  <hidden>"
+
+
+def test_a_hook_that_would_make_a_claim_anew_needs_leave():
+    hook = item("PersistentVolumeClaim", "data", {"helm.sh/hook": "pre-install"})
+    old = replace(built("a", chart=True), hooks=[hook])
+    assert list(changes(a=Standing(built=old, live={Ref.of(hook): hook}))["a"].losses.needs_allow) == ["delete-data"]
+    upgrade = replace(installed(old, replace(old, digest="new")), live={Ref.of(hook): hook})
+    assert changes(a=upgrade)["a"].losses.needs_allow == {}
+
+
+def test_an_object_of_a_release_with_the_same_name_elsewhere_is_neither_taken_nor_deleted():
+    theirs = {Ref.of(NOTE): item("ConfigMap", "note", dict(zip(RELEASE_KEYS, ("a", "theirs"), strict=True)))}
+    without, with_it = built("a", chart=True), built("a", NOTE, chart=True)
+    change = changes(a=replace(installed(without, with_it), live=theirs))["a"]
+    assert (change.takes_over, change.diff[-1][:27]) == ((), "! ConfigMap apps/note exist")
+    losses = changes(a=replace(installed(with_it, None), live=theirs))["a"].losses
+    assert (losses.deletes, losses.spares) == ((), {Ref.of(NOTE)})
+
+
+def test_a_stateful_set_is_judged_as_it_is_and_not_as_a_failed_upgrade_meant_it():
+    standing, ref = installed(built("a", item("StatefulSet", "db"), chart=True), None), Ref.of(GREEDY)
+    live = {ref: GREEDY | standing.live[ref]}
+    assert list(changes(a=replace(standing, live=live))["a"].losses.needs_allow) == ["delete-data"]
+
+
+def test_a_deletion_that_a_failed_run_left_undone_is_planned_again():
+    standing = installed(built("a", CLAIM, chart=True), built("a", chart=True))
+    receipt = standing.receipt.model_copy(update={"objects": (Ref.of(CLAIM),), "done": ""})
+    struck = replace(standing, receipt=receipt, release=replace(standing.release, objects=[]))
+    assert changes(["delete-data"], a=struck)["a"].losses.deletes == (Ref.of(CLAIM),)
+
+
+def test_an_add_on_that_wipes_its_data_needs_leave_even_with_no_volume():
+    standing = installed(built("longhorn", NOTE, chart=True, is_addon=True), None)
+    assert list(changes(["keep-volumes"], longhorn=standing)["longhorn"].losses.needs_allow) == ["delete-data"]
