@@ -37,6 +37,7 @@ def rack(site, older_release, tmp_path_factory):
             "ssh": {"user": "admin", "private_key": {"file": key.name}},
         }
         use(project := Project(folder, document), "a", "b")
+        project.name = "rack"
         project.apply()
         write_marker(project)
         yield project
