@@ -64,6 +64,10 @@ def _read_ours(note: str) -> dict[str, list[str]]:
         return {}
 
 
+def kubelet_version(node: dict[str, Any] | None) -> str:
+    return str((node or {}).get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")).removeprefix("v")
+
+
 def not_ready(node: dict[str, Any] | None) -> str | None:
     """Why the Node object is not ready, if it is not."""
     if node is None:

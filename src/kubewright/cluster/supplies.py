@@ -51,7 +51,7 @@ def wanted_release(spec: ClusterSpec, workspace: Workspace) -> Release:
 
 def versions_between(current: str, wanted: str) -> list[str]:
     """Empty for a downgrade, which the planner refuses."""
-    if upstream.satisfies(current, wanted) or version_numbers(wanted) < version_numbers(current):
+    if upstream.satisfies(current, wanted) or upstream.is_ahead(current, wanted):
         return []
     # Before 1.34's etcd 3.6, k3s has to pass etcd 3.5.26, or members that were removed can come back as voters.
     needs_patch = "k3s" in current and (1, 33) <= version_numbers(current) < (1, 33, 7, 3)

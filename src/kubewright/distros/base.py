@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from kubewright.errors import KubewrightError
@@ -11,6 +12,7 @@ from kubewright.hosts.facts import Facts
 from kubewright.hosts.traits import Traits
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
+from kubewright.spec.wiring import Wiring, wiring_of
 from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import Release
 
@@ -28,14 +30,20 @@ class Layout:
     registry_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # By `<registry> <key>`.
     interfaces: Mapping[str, str] = field(default_factory=dict)  # The one with each node's address.
 
+    @cached_property
+    def wiring(self) -> Wiring:
+        return wiring_of(self.spec)
+
     @property
     def routed(self) -> ClusterRecord:
         nodes = {name: node for name, node in self.record.nodes.items() if name not in self.unrouted}
         return self.record.model_copy(update={"nodes": nodes})
 
 
-def kubelet_args(spec: ClusterSpec, node: Node) -> dict[str, str]:
-    layers = (spec.kubernetes.kubelet_args, *(layer.kubelet_args for layer in node.kubernetes))
+def kubelet_args(layout: Layout, node: Node) -> dict[str, str]:
+    # The kubelet still reports its `node-ip`, so the node has an address before the controller runs.
+    ours = {"cloud-provider": "external"} if layout.wiring.cloud_controller else {}
+    layers = (ours, layout.spec.kubernetes.kubelet_args, *(layer.kubelet_args for layer in node.kubernetes))
     return dict(sorted({name: value for layer in layers for name, value in (layer or {}).items()}.items()))
 
 

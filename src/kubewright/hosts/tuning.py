@@ -14,6 +14,15 @@ _KEYS_FOLDER = "/etc/ssh/kubewright-keys"
 _PACKAGE_LOCK_SECONDS = 300
 _PACKAGE_SCRIPTS = ("install.sh", "os_packages.sh")
 _ONCE = ("Type=oneshot", "RemainAfterExit=yes")
+# For Debian's family, RHEL's and SUSE's. Any other program is in the package of its name.
+_FAMILIES = ("debian", "rhel", "suse")
+_PACKAGES_WITH = {
+    "iscsiadm": ("open-iscsi", "iscsi-initiator-utils", "open-iscsi"),
+    "mount.nfs": ("nfs-common", "nfs-utils", "nfs-client"),
+    "mount.cifs": ("cifs-utils", "cifs-utils", "cifs-utils"),
+    "cryptsetup": ("cryptsetup-bin", "cryptsetup", "cryptsetup"),
+    "dmsetup": ("dmsetup", "device-mapper", "device-mapper"),
+}
 # TCP forwarding stays, because any host may be a bastion. Before OpenSSH 8.7 the third overrides the second.
 _HARDENING = (
     "PasswordAuthentication no",
@@ -61,6 +70,17 @@ def volume(name: str, device: str, mount: str, filesystem: str, size: int) -> Co
     check = f"{sh('mountpoint', '-q', mount)}\n{sh('grep', '-qF', f',x-kubewright.{name} ', '/etc/fstab')}"
     undo = [sh("unmount_volume", name), "systemctl daemon-reload"]
     return _undoable(f"volume-{name}", ["os_volume.sh"], activate, undo, check)
+
+
+def host_programs(programs: Sequence[str], family: str) -> Component:
+    packages = {name: dict(zip(_FAMILIES, row, strict=True)).get(family) for name, row in _PACKAGES_WITH.items()}
+    activate = [sh("add_programs", _PACKAGE_LOCK_SECONDS, *(f"{x}:{packages.get(x) or x}" for x in programs))]
+    checks, files = [sh("command", "-v", program) for program in programs], []
+    if "iscsiadm" in programs:
+        activate.append("start_iscsi")
+        checks.append("systemctl -q is-active iscsid")
+        files.append(File("/etc/modules-load.d/kubewright-iscsi.conf", "iscsi_tcp\n"))
+    return _undoable("addon-programs", [*_PACKAGE_SCRIPTS, "os_programs.sh"], activate, [], "\n".join(checks), files)
 
 
 def floating_ip(address: str, name: str = "floating-ip") -> Component:

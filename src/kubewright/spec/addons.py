@@ -12,6 +12,7 @@ from kubewright.spec.model import ClusterSpec, Pool
 from kubewright.spec.nodes import plugin_of, provider_of, role_count, servers_of, size_of, takes_workloads
 
 _HETZNER_PRIVATE_MTU = 1450
+_ON_UNLESS_SET = ("kube_proxy", "cloud_controller")
 _LOCAL_API = ("127.0.0.1", 6444)  # kubewright's proxy, or k3s's own balancer.
 
 
@@ -56,7 +57,7 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
         control_planes=role_count(spec, "control-plane"),
         schedulable=sum(map(size_of, _open_pools(spec))),
         node_ranges=_private_ranges(provider) if has_network else spec.network.nodes,
-        bundled=frozenset(name for name, is_on in bundled if is_on),
+        bundled=frozenset(name for name, is_on in bundled if is_on or (is_on is None and name in _ON_UNLESS_SET)),
         balancers=spec.balancers or {},
     )
 

@@ -150,9 +150,9 @@ def default_subnet(provider: Provider) -> str | None:
 
 
 def _without_network(spec: ClusterSpec, provider: Provider, path: KeyPath) -> Iterator[Fault]:
-    if spec.kubernetes.distribution != "k3s" or not spec.network.wireguard:
+    if not spec.network.wireguard:
         message = "Between public addresses, the pods' traffic has to be encrypted."
-        yield Fault(path, message, "Use distribution: k3s with network.wireguard: true.")
+        yield Fault(path, message, "Set network.wireguard: true, with k3s, cilium or calico.")
     needing: list[KeyPath] = [(*path[:2], "nat")] * bool(provider.nat) + [("api", "allow")] * bool(spec.api.allow)
     needing += [(*where, "subnet") for where, server in servers_of(spec) if server.subnet]
     needing += [("balancers", key, "public") for key, item in (spec.balancers or {}).items() if not item.public]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_name
+from kubewright.spec.nodes import names_other_network, provider_name
 from kubewright.spec.problems import Doubts, Fault, suggest
 
 _AUTHENTICATION = ("jwt", "anonymous")
@@ -31,10 +31,10 @@ def _parts_have_their_needs(spec: ClusterSpec) -> Iterator[Fault]:
     bundled, path = spec.kubernetes.bundled, ("kubernetes", "bundled")
     if bundled and bundled.traefik and not bundled.helm_controller:
         yield Fault((*path, "traefik"), "k3s installs Traefik through its Helm controller.", "Leave that on.")
-    if spec.network.plugin != "routes":
+    if spec.network.plugin != "routes" and not names_other_network(spec):
         return
-    needs_flannel = "This needs network.plugin: flannel.", "Remove one of the two."
-    if spec.network.wireguard:
+    needs_flannel = "This needs network.plugin: flannel, with no add-on in its place.", "Remove one of the two."
+    if spec.network.wireguard and spec.network.plugin == "routes":
         yield Fault(("network", "wireguard"), *needs_flannel)
     if bundled and bundled.network_policy:
         yield Fault((*path, "network_policy"), *needs_flannel)

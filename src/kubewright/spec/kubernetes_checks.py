@@ -6,6 +6,7 @@ from kubewright.spec import k3s_config, passthrough
 from kubewright.spec.k3s_checks import k3s_faults
 from kubewright.spec.kubernetes_keys import Kubernetes, PoolKubernetes
 from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import names_other_network
 from kubewright.spec.problems import Doubts, Fault, KeyPath
 from kubewright.spec.values import version_numbers
 
@@ -20,7 +21,7 @@ def kubernetes_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
             yield Fault(path, "This sets nothing.", "Add mirrors: [https://mirror.example.com].")
     if doubts.about("kubernetes", "distribution"):
         return
-    layers = list(_layers(spec, doubts))
+    layers = list(layers_of(spec, doubts))
     for path, layer, _ in layers:
         for name in filter((layer.kubelet_args or {}).__contains__, (*_OWNED_BY_THE_KUBELET, "node-ip", "root-dir")):
             yield Fault((*path, "kubelet_args", name), "kubewright sets this itself.", "Remove it.", in_key=True)
@@ -33,7 +34,7 @@ def kubernetes_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     yield from k3s_faults(spec, doubts)
 
 
-def _layers(spec: ClusterSpec, doubts: Doubts) -> Iterator[_Layer]:
+def layers_of(spec: ClusterSpec, doubts: Doubts) -> Iterator[_Layer]:
     """Each with its place, and whether it may reach a control plane."""
     yield ("kubernetes",), spec.kubernetes, True
     for role, settings in (spec.kubernetes.roles or {}).items():
@@ -57,8 +58,10 @@ def _kubeadm_faults(spec: ClusterSpec, layers: list[_Layer]) -> Iterator[Fault]:
         if not has_servers and "InitConfiguration" in layer.config:
             yield Fault((*where, "InitConfiguration"), "Workers only join.", "Use JoinConfiguration.")
         yield from passthrough.config_faults(layer.config, where)
+    if spec.network.wireguard and not names_other_network(spec):
+        fix = "Set network.plugin: cilium or calico, or use k3s."
+        yield Fault(("network", "wireguard"), "kubeadm's built-in pod networks do not encrypt.", fix)
     of_k3s: dict[KeyPath, object] = {
-        ("network", "wireguard"): spec.network.wireguard,
         ("kubernetes", "version"): "+" in kubernetes.version,
         **{("kubernetes", key): getattr(kubernetes, key) for key in ("channel", "bundled", "authentication")},
         **{(*path, "environment"): layer.environment for path, layer, _ in layers},

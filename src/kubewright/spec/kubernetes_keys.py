@@ -65,8 +65,8 @@ class Bundled(Section):
     network_policy: bool | None = Field(None, description="Enforces network policies. On with flannel, unless set.")
     helm_controller: bool = Field(True, description="Installs `HelmChart` objects.")
     coredns: bool = Field(True, description="Cluster DNS.")
-    kube_proxy: bool = Field(True, description="Fixed at creation.")
-    cloud_controller: bool = Field(True, description="Reports nodes' external addresses. Fixed at creation.")
+    kube_proxy: bool | None = Field(None, description="On, unless the pod network replaces it. Fixed at creation.")
+    cloud_controller: bool | None = Field(None, description="On, unless an add-on is the cloud's. Fixed at creation.")
 
 
 class PoolKubernetes(Section):
@@ -107,7 +107,7 @@ class Network(Section):
     """The cluster's addresses. All of it is fixed at creation. Two ranges, one per family, make dual stack."""
 
     plugin: Plugin | None = Field(None, description="`routes` on `local`, `flannel` elsewhere.")
-    wireguard: bool = Field(False, description="k3s: flannel encrypts the pods' packets between nodes.")
+    wireguard: bool = Field(False, description="Encrypts the pods' packets. With kubeadm it needs an add-on.")
     pods: values.StackRanges = Field(("10.244.0.0/16",), description="Each node takes a /24, or a /64.")
     services: values.StackRanges = Field(("10.96.0.0/16",), description="From /12 to /28, or /108 to /124.")
     nodes: values.Ranges = Field((), description="On `static`: nodes talk through their address in these ranges.")

@@ -60,6 +60,12 @@ def plugin_of(spec: ClusterSpec) -> Plugin:
     return "routes" if provider_of(spec).type == "local" else "flannel"
 
 
+def names_other_network(spec: ClusterSpec) -> bool:
+    """Whether the pod network is none of kubewright's or k3s's own. It holds for a file with faults too."""
+    named = (addon for _, addon in spec.addons or () if addon and addon.role == "network")
+    return spec.network.plugin in ("calico", "cilium") or any(named)
+
+
 def size_of(pool: Pool) -> int:
     if pool.hosts is not None:
         return len(pool.hosts)

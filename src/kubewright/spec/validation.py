@@ -14,6 +14,7 @@ from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import Doubts, Fault, KeyPath, nearest, quoted, suggest
 from kubewright.spec.sections import keys_at, section_at
 from kubewright.spec.values import LENIENT
+from kubewright.spec.wiring_checks import wiring_faults
 
 UNSUPPORTED_VALUES = {
     "distribution": ("rke2", "eks", "gke", "aks"),
@@ -52,6 +53,7 @@ def validate(data: dict[str, Any]) -> tuple[ClusterSpec, list[Fault]]:
     # Add-ons derive from the whole cluster, so all else has to be right first.
     if all(fault.path[0] in ("addons", "workloads") for fault in faults):
         faults += addon_faults(spec, doubts)
+        faults += wiring_faults(spec, doubts)
     return spec, faults
 
 

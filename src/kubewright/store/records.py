@@ -63,6 +63,7 @@ class ClusterRecord(Document):
     established: bool = False
     protected: bool = False
     has_addons: bool = False  # Or once had. The cluster itself keeps their list.
+    followed_version: str = ""  # The last that a controller in the cluster brought, and kubewright did not.
     restoring: str | None = None  # The name or path of the backup, until a restore is past undoing.
     published: dict[str, str] = {}  # A digest of each cluster-wide part's settings, as last installed.
 

@@ -108,6 +108,10 @@ def satisfies(exact: str, wanted: str) -> bool:
     return exact == wanted or exact.startswith((f"{wanted}.", f"{wanted}+"))
 
 
+def is_ahead(exact: str, wanted: str) -> bool:
+    return not satisfies(exact, wanted) and version_numbers(wanted) < version_numbers(exact)
+
+
 def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     """The pinned versions wherever the file allows them. Kubernetes' may still lack its last number."""
     if pinned and pinned.distribution != wanted.distribution:

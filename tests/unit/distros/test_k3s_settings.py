@@ -162,7 +162,7 @@ def test_kubeadm_takes_kubelet_arguments_and_tls_names_too(tmp_path):
         (k3s_with("registries: {docker.io: {username: me}}"), "docker.io", "both username and password"),
         (k3s_with("bundled: {traefik: true, helm_controller: false}"), "traefik", "Helm controller"),
         (k3s_with(more="network: {plugin: routes, wireguard: true}"), "wireguard", "needs network.plugin: flannel"),
-        (STATIC + "network: {wireguard: true}", "wireguard", "Only k3s"),
+        (STATIC + "network: {wireguard: true}", "wireguard", "or use k3s"),
         (STATIC + "kubernetes: {version: 1.34.3+k3s1}", "version", "Only k3s"),
         (STATIC + "kubernetes: {registries: {docker.io: {password: {env: P}}}}", "password", "Only k3s"),
     ],

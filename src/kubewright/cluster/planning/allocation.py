@@ -17,6 +17,7 @@ from kubewright.spec.checks import NODE_PREFIX
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, plugin_of, provider_of
 from kubewright.spec.values import is_ip
+from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord, NodeRecord
 
 _CHOSEN_BY_CLOUD = {"public_addresses", "is_behind_gateway"}
@@ -73,10 +74,19 @@ def allocate(
         nodes=nodes,
         established=bool(seen.record and seen.record.established),
         protected=spec.protect,
+        followed_version=_followed_version(spec, seen, supplies.release.kubernetes),
         restoring=seen.record.restoring if seen.record else None,
         published=seen.record.published if seen.record else {},
     )
     return with_addresses(spec, record, seen.inventory)
+
+
+def _followed_version(spec: ClusterSpec, seen: Observation, version: str) -> str:
+    """An upgrade of kubewright's own leaves a note on the host, even if the run dies before it tells the store."""
+    if seen.record is None:
+        return ""
+    noted = {seen.record.release.kubernetes, *(facts.joined.partition(" ")[0] for facts in seen.members.values())}
+    return version if version not in noted and wiring_of(spec).upgrades_itself else seen.record.followed_version
 
 
 def pod_ranges(

@@ -42,11 +42,13 @@ def of_system(layout: Layout, node: Node, machine: Machine) -> list[Component]:
     """The operating system's own. The way out comes first, and the user's commands see the volumes."""
     own, volumes = layout.record.nodes[node.name], node.server.volumes or {}
     route = [tuning.default_route(str(ip_network(layout.record.machine_ranges[0])[1]))] if own.is_behind_gateway else []
+    programs = layout.wiring.host_programs
     return [
         *route,
         *(tuning.volume(key, own.disks[key], x.mount, x.filesystem, x.size) for key, x in volumes.items()),
         *([tuning.floating_ip(own.floating_ip)] if own.floating_ip else []),
         *tuning.components(node.os, family=machine.family, is_immutable=machine.is_immutable, user=own.ssh.user),
+        *([tuning.host_programs(programs, machine.family)] if programs else []),
     ]
 
 

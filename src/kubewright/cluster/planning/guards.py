@@ -18,13 +18,18 @@ from kubewright.spec.cloud_keys import ProviderNetwork
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import plugin_of, provider_of
 from kubewright.spec.values import version_numbers
+from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord
-from kubewright.tools.upstream import satisfies
+from kubewright.tools.upstream import is_ahead
 
 _START_OVER = "Put it back, or destroy the cluster and apply again."
 _FIXED = {
     "kubernetes.distribution": "Another distribution is another cluster.",
     "network.plugin": "Every pod's network would break.",
+    "network.wireguard": "Nodes with it and nodes without cannot reach each other.",
+    "the pod network's add-on": "Every pod's network would break.",
+    "kube-proxy's replacement": "Services would be down, and the old rules would stay on every node.",
+    "the cloud controller": "A node gets its provider id only as it joins. Under addons, false keeps a default off.",
     "network.pods": "Every pod has its address from it.",
     "network.services": "Every service, and the API's certificate, has its address from it.",
     "network.nodes": "etcd and the certificates know the nodes by those addresses.",
@@ -33,14 +38,20 @@ _FIXED = {
     "the provider's network": "The machines have their addresses from it.",
     "the provider's network.range": "The machines have their addresses from it.",
 }
+# A record from before add-ons has none of these.
+_UNSET_UNLESS_RECORDED = dict.fromkeys(("the pod network's add-on", "kube-proxy's replacement", "the cloud controller"))
 
 
 def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
     """In JSON's types."""
-    provider, own = provider_of(spec), distribution_for(spec).fixed_settings(spec)
+    provider, own, wiring = provider_of(spec), distribution_for(spec).fixed_settings(spec), wiring_of(spec)
     return {
         "kubernetes.distribution": spec.kubernetes.distribution,
         "network.plugin": plugin_of(spec),
+        "network.wireguard": str(spec.network.wireguard).lower(),
+        "the pod network's add-on": wiring.network,
+        "kube-proxy's replacement": wiring.network if wiring.replaces_kube_proxy else None,
+        "the cloud controller": wiring.cloud_controller,
         "network.pods": list(spec.network.pods),
         "network.services": list(spec.network.services),
         "network.nodes": list(spec.network.nodes),
@@ -99,7 +110,7 @@ def refusals(
     record, nodes = seen.record, roster.staying
     if record:
         yield from _changed_nodes(roster, record)
-        yield from _changed_versions(record, supplies)
+        yield from _changed_versions(record, supplies, upgrades_itself=wiring_of(spec).upgrades_itself)
     machines: dict[str, str] = {}
     for node in nodes:
         is_member = bool(record and record.established and node.name in record.nodes)
@@ -127,17 +138,17 @@ def refusals(
 
 def changed_settings(spec: ClusterSpec, record: ClusterRecord | None) -> Iterator[KubewrightError]:
     for key, value in fixed_settings(spec).items():
-        if record and (was := record.settings.get(key, value)) != value:
+        if record and (was := (_UNSET_UNLESS_RECORDED | record.settings).get(key, value)) != value:
             shown = (", ".join(was) if isinstance(was, list) else was) or "unset"
             why = _FIXED.get(key) or distribution_for(spec).fixed_settings(spec)[key][1]
             yield RefusedError(f"{key} is fixed at creation, as {shown}.", cause=why, fix=_START_OVER)
 
 
-def _changed_versions(record: ClusterRecord, supplies: Supplies) -> Iterator[KubewrightError]:
+def _changed_versions(record: ClusterRecord, supplies: Supplies, *, upgrades_itself: bool) -> Iterator[KubewrightError]:
     now, wanted = supplies.release.kubernetes, supplies.wanted.kubernetes
     if not record.established and now != record.release.kubernetes:
         yield RefusedError(f"The cluster is half made with Kubernetes {record.release.kubernetes}.", fix=_START_OVER)
-    elif not satisfies(now, wanted) and version_numbers(wanted) < version_numbers(now):
+    elif is_ahead(now, wanted) and not upgrades_itself:
         what = f"The cluster runs Kubernetes {now}, and cannot go back to {wanted}."
         yield RefusedError(what, cause="An older API server cannot read all that a newer one stored.", fix=_START_OVER)
     for name in ("containerd", "runc", "cni_plugins"):

@@ -88,6 +88,8 @@ class NodeSteps:
             # What would restart a member, or change its version, waits for its turn in a later stage.
             broken = [name for name, (_, state) in facts.components.items() if state != "working"] if facts else []
             later = [x.name for x in wanted if kind == "install" or (x.disrupts and x.name not in broken)]
+            if scene.follows_controller and kind == "install":
+                later = ["kubernetes"]  # No upgrade of kubewright's will bring the tools that go with it.
             waits = [name for name in later if facts is None or faults.get(name) == components.NEW_SETTINGS]
             faults = {name: fault for name, fault in faults.items() if name not in waits}
         else:

@@ -12,12 +12,14 @@ from kubewright.errors import KubewrightError
 from kubewright.hosts.addresses import within
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.values import is_ip
+from kubewright.tools.upstream import is_ahead
 
 
 def warnings(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[str]:
     yield from scene.seen.inventory.warnings
     yield from _lockout(scene.layout.spec, scene.seen)
     yield from _host_firewalls(scene.seen)
+    yield from _overtaken(scene)
     yield from certificate_steps.warnings(scene)
     yield from _stale(scene.seen.unseen.keys() - _served(steps), steps)
 
@@ -57,6 +59,12 @@ def _host_firewalls(seen: Observation) -> Iterator[str]:
                 f"{name} runs {firewall}, which kubewright leaves alone. It must let in the other nodes and the pod "
                 "range, forward the pods' packets, and open port 6443 of control planes to you."
             )
+
+
+def _overtaken(scene: Scene) -> Iterator[str]:
+    wanted, version = scene.layout.spec.kubernetes, scene.record.release.kubernetes
+    if not wanted.channel and is_ahead(version, wanted.version):
+        yield f"The upgrade controller has taken the cluster to {version}, past kubernetes.version. It stays there."
 
 
 def _stale(unserved: Collection[str], steps: Sequence[Step[Workspace]]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kubewright.cluster.acting.logins import ChangeLogin
 from kubewright.cluster.acting.notes import Note
-from kubewright.cluster.marks import not_ready
+from kubewright.cluster.marks import kubelet_version, not_ready
 from kubewright.cluster.observation import login_of
 from kubewright.cluster.planning import components
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -13,11 +13,22 @@ from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Action, Step, in_turn
 from kubewright.hosts.batch import Batch, Component, apply_components
 from kubewright.spec.nodes import Node
+from kubewright.spec.values import version_numbers
 from kubewright.tools.upstream import Release
 
 
 def version_of(scene: Scene, node: Node) -> str:
+    if (
+        scene.follows_controller
+        and scene.seen.api
+        and (reported := kubelet_version(scene.seen.api.nodes.get(node.name)))
+    ):
+        return min(reported, scene.record.release.kubernetes, key=version_numbers)
     return scene.record.nodes[node.name].membership.partition(" ")[0]
+
+
+def is_left_to_controller(scene: Scene) -> bool:
+    return scene.follows_controller and scene.layout.wiring.upgrades_itself
 
 
 def _disruptive(scene: Scene, node: Node) -> list[Component]:
@@ -29,12 +40,14 @@ def with_old_settings(scene: Scene) -> list[Node]:
 
     def is_stale(node: Node) -> bool:
         faults = components.faults(_disruptive(scene, node), scene.seen.facts.get(node.name))
-        membership = scene.distribution.membership(scene.layout, node)
-        return scene.record.nodes[node.name].membership != membership or components.NEW_SETTINGS in faults.values()
+        noted, wanted = scene.record.nodes[node.name].membership, scene.distribution.membership(scene.layout, node)
+        return noted.partition(" ")[2] != wanted.partition(" ")[2] or components.NEW_SETTINGS in faults.values()
 
-    return [
-        node for node in scene.nodes if version_of(scene, node) == scene.record.release.kubernetes and is_stale(node)
-    ]
+    def is_due(node: Node) -> bool:
+        is_current = is_left_to_controller(scene) or version_of(scene, node) == scene.record.release.kubernetes
+        return is_current and bool(scene.record.nodes[node.name].membership)
+
+    return [node for node in scene.nodes if is_due(node) and is_stale(node)]
 
 
 def reconfiguring(scene: Scene, nodes: list[Node]) -> Iterator[Stage]:

@@ -41,6 +41,11 @@ class Scene:
     def record(self) -> ClusterRecord:
         return self.layout.record
 
+    @property
+    def follows_controller(self) -> bool:
+        """Whether a controller brought the present version. It leaves the hosts' notes as they were."""
+        return self.record.followed_version == self.record.release.kubernetes
+
     def after(self, note: Note) -> "Scene":
         return replace(self, layout=replace(self.layout, record=note.applied_to(self.record)))
 

@@ -153,6 +153,8 @@ def _rolling(scene: Scene, members: quorum.Members, hops: Sequence[Release]) -> 
     release = scene.record.release
     stale = rolling_steps.with_old_settings(scene)
     behind = [node for node in scene.nodes if rolling_steps.version_of(scene, node) != release.kubernetes]
+    if rolling_steps.is_left_to_controller(scene) and not hops:
+        behind = []
     if hops or any(node.is_control_plane for node in (*stale, *behind)):
         quorum.require_whole(members, "restart a control plane")
     if hops and (absent := sorted(scene.record.nodes.keys() - {node.name for node in scene.nodes})):

@@ -11,8 +11,9 @@ from kubewright.hosts.batch import File
 from kubewright.spec import k3s_config
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, plugin_of
+from kubewright.spec.nodes import Node
 from kubewright.spec.values import version_numbers, with_port
+from kubewright.spec.wiring import Wiring
 
 Settings = dict[str, Any]
 
@@ -21,30 +22,35 @@ ENVIRONMENT = f"{FOLDER}/environment"
 _AUTHENTICATION = f"{FOLDER}/authentication.yaml"
 
 
-def bundled(spec: ClusterSpec) -> Bundled:
+def bundled(spec: ClusterSpec, wiring: Wiring) -> Bundled:
+    """Without those whose place an add-on takes."""
     parts = spec.kubernetes.bundled or Bundled()
-    has_policies = plugin_of(spec) == "flannel" and parts.network_policy is not False
-    return parts.model_copy(update={"network_policy": has_policies})
+    has_place = {
+        "network_policy": wiring.has_built_in_flannel,
+        "kube_proxy": not wiring.replaces_kube_proxy,
+        "cloud_controller": not wiring.cloud_controller,
+    }
+    return parts.model_copy(update={name: x and getattr(parts, name) is not False for name, x in has_place.items()})
 
 
 def server_url(address: str) -> str:
     return f"https://{with_port(address, API_PORT)}"
 
 
-def _switches(spec: ClusterSpec) -> Settings:
-    parts = bundled(spec)
+def _switches(parts: Bundled) -> Settings:
     names = ("cloud_controller", "helm_controller", "kube_proxy", "network_policy")
     return {f"disable-{name.replace('_', '-')}": True for name in names if not getattr(parts, name)}
 
 
-def agreed(spec: ClusterSpec) -> Settings:
+def agreed(layout: Layout) -> Settings:
     """What a joining server must have as the others do. Agents ask for it when they start."""
-    users = {key: value for key in k3s_config.AGREED if (value := spec.kubernetes.config.get(key))}
-    return users | _switches(spec) | {"servicelb": bundled(spec).servicelb}
+    users = {key: value for key in k3s_config.AGREED if (value := layout.spec.kubernetes.config.get(key))}
+    parts = bundled(layout.spec, layout.wiring)
+    return users | _switches(parts) | {"servicelb": parts.servicelb}
 
 
 def _of_servers(layout: Layout, node: Node) -> Settings:
-    spec, record, parts = layout.spec, layout.record, bundled(layout.spec)
+    spec, record, parts = layout.spec, layout.record, bundled(layout.spec, layout.wiring)
     own = record.nodes[node.name]
     names = [record.api_address, spec.api.floating_address, record.balancer, own.api_host, *own.public_addresses]
     manifests = ("coredns", "local_storage", "metrics_server", "servicelb", "traefik")
@@ -57,11 +63,13 @@ def _of_servers(layout: Layout, node: Node) -> Settings:
         "service-cidr": ",".join(spec.network.services),
         "secrets-encryption": True,
         "disable": [name.replace("_", "-") for name in manifests if not getattr(parts, name)],
-        **_switches(spec),
+        **_switches(parts),
     }
     if record.plugin == "routes":
         # The ranges are in the store, so that the routes exist before the nodes do.
         settings |= {"flannel-backend": "none", "kube-controller-manager-arg": ["allocate-node-cidrs=false"]}
+    elif not layout.wiring.has_built_in_flannel:
+        settings["flannel-backend"] = "none"
     else:
         settings["flannel-backend"] = "wireguard-native" if spec.network.wireguard else "vxlan"
         settings["flannel-ipv6-masq"] = any(":" in text for text in spec.network.pods)
@@ -79,7 +87,7 @@ def _lasting(layout: Layout, node: Node) -> Settings:
         "node-name": node.name,
         "node-ip": ",".join(own.node_addresses),
         "node-external-ip": ",".join(text for text in own.public_addresses if (":" in text) in families),
-        "kubelet-arg": [f"{name}={value}" for name, value in kubelet_args(layout.spec, node).items()],
+        "kubelet-arg": [f"{name}={value}" for name, value in kubelet_args(layout, node).items()],
         "selinux": node.os.selinux == "enforcing",
         **(_of_servers(layout, node) if node.is_control_plane else {}),
     }
@@ -100,7 +108,7 @@ def _way_in(layout: Layout, node: Node, *, founds: bool) -> Settings:
         settings = {"server": server_url(peers[0][2]), "token": pki.token(layout.secrets, "server", password)}
     else:
         settings = {"server": server_url(peers[0][2]), "token": layout.secrets["join-token"]}
-    if layout.record.plugin == "flannel":
+    if layout.wiring.has_built_in_flannel:
         settings["flannel-iface"] = layout.interfaces.get(node.name, "<interface>")
     return settings | ({"node-taint": list(node.taints)} if node.taints else {})
 

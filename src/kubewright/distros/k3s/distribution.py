@@ -13,6 +13,7 @@ from kubewright.hosts.batch import STATE, Batch, Component, File, batch, sh
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
 from kubewright.spec.k3s_config import listed
+from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node, nodes_of
 from kubewright.spec.values import with_port
@@ -32,8 +33,8 @@ _SNAPSHOTS = _ETCD + _script("snapshots.sh") + texts.scratch_etcd()
 _NODE = _API + _ETCD + _script("node.sh")
 
 
-def _agreement(spec: ClusterSpec) -> str:
-    return texts.fingerprint(config.agreed(spec))[:8]
+def _agreement(layout: Layout) -> str:
+    return texts.fingerprint(config.agreed(layout))[:8]
 
 
 class K3s:
@@ -56,11 +57,13 @@ class K3s:
         return authorities.admin(secrets, signer="client-ca", group=pki.ADMINS)
 
     def fixed_settings(self, spec: ClusterSpec) -> dict[str, tuple[Any, str]]:
-        users, parts = spec.kubernetes.config, config.bundled(spec)
+        users, parts = spec.kubernetes.config, spec.kubernetes.bundled or Bundled()
         switches = {
-            "network.wireguard": (spec.network.wireguard, "Nodes with it and nodes without cannot reach each other."),
-            "kubernetes.bundled.kube_proxy": (parts.kube_proxy, "Its rules would stay on every node."),
-            "kubernetes.bundled.cloud_controller": (parts.cloud_controller, "Each node has its provider id from it."),
+            "kubernetes.bundled.kube_proxy": (parts.kube_proxy is not False, "Its rules would stay on every node."),
+            "kubernetes.bundled.cloud_controller": (
+                parts.cloud_controller is not False,
+                "Each node has its provider id from it.",
+            ),
         }
         keys = {
             "cluster-domain": ("cluster.local", "Every pod and service account token has it."),
@@ -134,7 +137,7 @@ class K3s:
         return Batch(f"{_NODE}UNIT=k3s-agent\nrestart_or_fail")
 
     def membership(self, layout: Layout, node: Node) -> str:
-        return f"{layout.record.release.kubernetes} {_agreement(layout.spec)}-{config.settings_digest(layout, node)}"
+        return f"{layout.record.release.kubernetes} {_agreement(layout)}-{config.settings_digest(layout, node)}"
 
     def rehearse(self, layout: Layout, node: Node) -> Batch:
         return Batch(f"{_NODE}{sh('rehearse', 'selinux' * (node.os.selinux == 'enforcing'))}")
@@ -151,7 +154,7 @@ class K3s:
     def join_problems(self, layout: Layout, node: Node) -> Iterator[KubewrightError]:
         digests = (member.membership.partition(" ")[2] for member in layout.record.control_planes.values())
         others = {text.partition("-")[0] for text in digests if "-" in text}
-        if node.is_control_plane and others - {_agreement(layout.spec)}:
+        if node.is_control_plane and others - {_agreement(layout)}:
             yield RefusedError(
                 f"{node.name} cannot join while settings change that all of k3s's servers must share.",
                 cause="They are in kubernetes.bundled or kubernetes.config.",
@@ -163,7 +166,7 @@ class K3s:
 
     def reconfigure(self, layout: Layout, node: Node) -> Batch:
         before = sh("rehearse", "selinux" * (node.os.selinux == "enforcing")) + "\nkeep_settings"
-        after = ["drop_policy_rules"] * (not config.bundled(layout.spec).network_policy)
+        after = ["drop_policy_rules"] * (not config.bundled(layout.spec, layout.wiring).network_policy)
         files = config.files(layout, node, founds=False)
         return self._batch(layout, node, before, files, "try_settings", *after, "note_membership")
 
@@ -189,7 +192,8 @@ class K3s:
             Part("settings", "give the kubeconfig its rights", admins, frozenset({f"clusterrolebinding/{_BINDING}"}))
         ]
         # Without kube-proxy, DNS works only once something else serves the services.
-        if (bundled := config.bundled(layout.spec)).coredns and bundled.kube_proxy:
+        bundled = config.bundled(layout.spec, layout.wiring)
+        if bundled.coredns and (bundled.kube_proxy or layout.wiring.replaces_kube_proxy):
             # k3s has a second pod wait for a second node that takes it.
             pods = min(2, sum(set(x.taints) <= {CONTROL_PLANE_TAINT} for x in nodes_of(layout.spec))) or 1
             parts.append(Part("dns", "spread cluster DNS", Batch(sh("spread_dns", pods)), frozenset(), str(pods)))

@@ -52,7 +52,7 @@ def software(layout: Layout, node: Node, architecture: str) -> list[Component]:
     download = upstream.k3s_program(release, architecture)
     program = system.downloaded("kubernetes", [download], [download.target], release, mirror)
     links = [sh("link_unless_taken", "k3s", f"/usr/local/bin/{name}") for name in ("kubectl", "crictl")]
-    if layout.record.plugin == "routes":
+    if not layout.wiring.has_built_in_flannel:
         # Without flannel, k3s's containerd looks in the usual place, and k3s keeps its own plugins elsewhere.
         links += [sh("link_unless_taken", f"{DATA}/data/cni/{name}", f"/opt/cni/bin/{name}") for name in _CNI_PLUGINS]
     activate = "\n".join([program.activate, script("links.sh", __package__), *links])

@@ -99,6 +99,8 @@ def cluster(layout: Layout) -> Settings:
     if record.plugin == "routes":
         # The ranges are in the store, so that the routes exist before the nodes do.
         ours["controllerManager"] = {"extraArgs": _arguments(allocate_node_cidrs="false")}
+    if layout.wiring.replaces_kube_proxy:
+        ours["proxy"] = {"disabled": True}
     return _layered("ClusterConfiguration", ours, layout)
 
 
@@ -133,7 +135,7 @@ def _registration(layout: Layout, node: Node) -> Settings:
     taints = [dict(zip(("key", "value", "effect"), split_taint(taint), strict=True)) for taint in node.taints]
     addresses = ",".join(layout.record.nodes[node.name].node_addresses)
     registration = {"name": node.name, "criSocket": containerd.SOCKET, "taints": taints}
-    flags = _arguments(node_ip=addresses, **kubelet_args(layout.spec, node))
+    flags = _arguments(node_ip=addresses, **kubelet_args(layout, node))
     return {
         "nodeRegistration": registration | {"kubeletExtraArgs": flags},
         "patches": {"directory": PATCHES},

@@ -235,7 +235,7 @@ class Kubeadm:
         if not settings.get("proxy", {}).get("disabled"):
             own = [config.kube_proxy(layout), settings.get("imageRepository")]
             parts.append(part("kube-proxy", "install kube-proxy", {"daemonset/kube-proxy"}, own, ["addon kube-proxy"]))
-        if record.plugin == "flannel":
+        if layout.wiring.has_built_in_flannel:
             manifest = File(f"{STATE}/flannel.yaml", yaml(*flannel.objects(layout.spec.network.pods)))
             objects = {f"daemonset/{flannel.DAEMON_SET}"}
             parts.append(part("flannel", f"install flannel {flannel.RELEASE}", objects, "", [], manifest))
@@ -260,7 +260,7 @@ class Kubeadm:
     def wait_for_node(self, layout: Layout, node: Node, *, upgraded: bool = False) -> str:
         apps = ["kube-proxy"] * (not config.cluster(layout).get("proxy", {}).get("disabled"))
         version = f"v{layout.record.release.kubernetes}" if upgraded else ""
-        return sh("wait_for_node", node.name, version, *apps, *["flannel"] * (layout.record.plugin == "flannel"))
+        return sh("wait_for_node", node.name, version, *apps, *["flannel"] * layout.wiring.has_built_in_flannel)
 
     def wait_for_dns(self) -> str:
         return "wait_for_dns"

@@ -21,14 +21,29 @@ empty() {
   done
 }
 
+# What Calico, Cilium and flannel leave behind their pods. A node that joins again gets other addresses.
+clean_pod_network() {
+  local name
+  for name in cni0 flannel{.1,-v6.1,-wg,-wg-v6} vxlan{,-v6}.calico {wireguard,wg-v6}.cali cilium_{host,vxlan,geneve,wg0}; do
+    ip link delete $name 2>/dev/null || true
+  done
+  unmount_below '/run/(cilium|calico)/'
+  # A pinned program stays attached, and would go on steering the host's packets.
+  rm -rf /sys/fs/bpf/{cilium,calico,tc/globals/cilium_*,tc/globals/cali_*}
+  empty /run/{cilium,calico,nodeagent} /var/lib/calico /var/log/calico
+  rm -f /etc/cni/net.d/{10-flannel.conflist,10-calico.conflist,calico-kubeconfig,05-cilium.conflist,*.cilium_bak}
+}
+
 clean_network() {
   local name family
-  for name in cni0 flannel.1 flannel-v6.1 kube-ipvs0; do ip link delete $name 2>/dev/null || true; done
-  for family in -4 -6; do ip $family route flush proto 199 2>/dev/null || true; done
-  for name in 'ip kube-proxy' 'ip6 kube-proxy' 'inet kubewright'; do nft delete table $name 2>/dev/null || true; done
+  clean_pod_network
+  ip link delete kube-ipvs0 2>/dev/null || true
+  # Ours, and Calico's.
+  for family in -4 -6; do for name in 199 80; do ip $family route flush proto $name 2>/dev/null || true; done; done
+  for name in 'ip kube-proxy' 'ip6 kube-proxy' 'inet kubewright' 'ip calico' 'ip6 calico'; do nft delete table $name 2>/dev/null || true; done
   for name in iptables ip6tables; do
-    has $name-save && grep -qE 'KUBE-|FLANNEL|CNI-' <($name-save 2>/dev/null) || continue
-    $name-save | grep -vE 'KUBE-|FLANNEL|CNI-|flanneld' | $name-restore || echo "Some $name rules stay until a reboot."
+    has $name-save && grep -qE 'KUBE-|FLANNEL|CNI-|cali[-:]|CILIUM' <($name-save 2>/dev/null) || continue
+    $name-save | grep -vE 'KUBE-|FLANNEL|CNI-|flanneld|cali[-:]|CILIUM' | $name-restore || echo "Some $name rules stay until a reboot."
   done
 }
 
@@ -56,7 +71,7 @@ clean_host() {
   say "removing data and programs"
   clean_network
   empty "$@" /var/lib/{kubelet,cni,kubewright} /var/log/{pods,containers} /run/flannel
-  rm -f /etc/cni/net.d/10-flannel.conflist /opt/cni/bin/flannel
+  rm -f /opt/cni/bin/{flannel,calico,calico-ipam,cilium-cni} /etc/sysctl.d/99-zzz-override_cilium.conf
   cat $STATE/{installed,written} 2>/dev/null | xargs -r -d '\n' rm -f -- || true
   rmdir /etc/containerd /etc/cni/net.d /etc/cni /opt/cni/bin /opt/cni 2>/dev/null || true
   systemctl daemon-reload

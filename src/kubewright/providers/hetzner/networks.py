@@ -13,11 +13,12 @@ from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name
 from kubewright.spec.cloud_checks import default_subnet
 from kubewright.spec.cloud_keys import Firewall
 from kubewright.spec.nodes import nodes_of
+from kubewright.spec.wiring import wiring_of
 
 ANYWHERE = ("0.0.0.0/0", "::/0")
 _EGRESS = (("icmp", None), ("tcp", "53"), ("udp", "53"), ("tcp", "80"), ("tcp", "443"), ("udp", "123"))
 # Both let in only who has the cluster's keys. A list of all nodes would not fit into a firewall.
-_BETWEEN_NODES = (("udp", "51820-51821"), ("tcp", "10250"))
+_FLANNEL, _KUBELET = ("udp", "51820-51821"), ("tcp", "10250")
 _ETCD = "2379-2380"
 
 
@@ -63,7 +64,7 @@ def default_route(wishes: Wishes) -> Steps:
 
 def rules(wishes: Wishes) -> list[Json]:
     spec, record = wishes.spec, wishes.record
-    settings = spec.firewall or Firewall()
+    settings, wiring = spec.firewall or Firewall(), wiring_of(spec)
     # A port stays open until the last node has left it.
     ports = {node.ssh.port for node in nodes_of(spec)} | {node.ssh.port for node in record.machines.values()}
     ports |= {spec.ssh.port} if wishes.settings.nat else set()
@@ -75,10 +76,16 @@ def rules(wishes: Wishes) -> list[Json]:
     if wishes.network is None:
         planes = (node.node_addresses[0] for node in record.control_planes.values())
         found["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]
-        found |= {("in", *pair): ANYWHERE for pair in (*_BETWEEN_NODES, *_target_ports(wishes))}
-        egress += [*_BETWEEN_NODES, ("tcp", _ETCD), ("tcp", str(API_PORT))]
+        between = [*[_FLANNEL] * wiring.has_built_in_flannel, _KUBELET]
+        between += ((protocol, str(port)) for protocol, port in wiring.node_ports)
+        found |= {("in", *pair): ANYWHERE for pair in (*between, *_target_ports(wishes))}
+        egress += [*between, ("tcp", _ETCD), ("tcp", str(API_PORT))]
     if settings.egress == "restricted":
         found |= {("out", *pair): ANYWHERE for pair in egress}
+    for rule in wiring.firewall:
+        if rule.direction == "in" or settings.egress == "restricted":  # One rule for the way out shuts all others.
+            key = rule.direction, rule.protocol, rule.port
+            found[key] = (*found.get(key, ()), *rule.ranges)
     own: dict[tuple[str, str, str | None], list[str]] = {}
     for rule in settings.rules.values():
         own.setdefault((rule.direction, rule.protocol, rule.port), []).extend(rule.ranges)

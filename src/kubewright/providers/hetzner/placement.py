@@ -17,6 +17,7 @@ from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of
 from kubewright.spec.problems import quoted, suggest
+from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord, NodeRecord
 
 GROUP_SIZE, MOST_GROUPS = 10, 50
@@ -195,6 +196,9 @@ def _gateway(spec: ClusterSpec, record: ClusterRecord | None, project: Project) 
 
 
 def _warnings(spec: ClusterSpec) -> Iterator[str]:
+    if spec.firewall and spec.firewall.existing and (rules := wiring_of(spec).firewall):
+        ports = ", ".join(f"{rule.protocol} {rule.port or ''}".strip() for rule in rules)
+        yield f"kubewright does not change your firewall, and the add-ons need it to let through {ports}."
     balancer = (spec.balancers or {}).get(spec.api.balancer or "")
     if spec.api.allow is not None and balancer and balancer.public:
         yield f"api.allow does not cover the balancer {spec.api.balancer}: Hetzner's balancers have no firewall."

@@ -16,7 +16,6 @@ stop_pods() {
   done | xargs -r kill -KILL 2>/dev/null || true
   unmount_below "/var/lib/kubelet/|$K3S/agent/|/run/k3s/|/run/netns/cni-"
   rm -f /run/netns/cni-*
-  for name in cni0 flannel.1 flannel-v6.1 flannel-wg flannel-wg-v6; do ip link delete $name 2>/dev/null || true; done
 }
 
 # It stops being a member, and keeps its programs, its images and the volumes of local storage.
@@ -24,6 +23,7 @@ wipe_node() {
   say "stopping pods"
   rm -rf $STATE/{joined,entering,trial}
   stop_pods
+  clean_pod_network
   set_aside $K3S/server/db/etcd/member
   if [ -d $K3S/server/db/snapshots ]; then # k3s's own, which are the last resort if a restore goes wrong.
     mkdir -p -m 700 /var/lib/kubewright/k3s-snapshots

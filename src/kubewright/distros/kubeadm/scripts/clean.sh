@@ -14,15 +14,12 @@ stop_pods() {
 
 # wipe_node FOLDER...: it stops being a member, and keeps its programs and images.
 wipe_node() {
-  local name
   say "stopping pods"
   rm -f $STATE/joined
   stop_pods
   set_aside /var/lib/etcd/member
   empty "$@" /var/lib/kubelet /run/{containerd,cni-ipam,flannel} /var/lib/cni
-  # Under flannel it will get another pod range.
-  rm -f /etc/cni/net.d/10-flannel.conflist
-  for name in cni0 flannel.1 flannel-v6.1; do ip link delete $name 2>/dev/null || true; done
+  clean_pod_network
   rm -f $STATE/applied/{kubelet,containerd}
   if systemctl start containerd 2>/dev/null; then
     ctr -n k8s.io containers ls -q | xargs -r ctr -n k8s.io containers delete || true
