@@ -75,7 +75,10 @@ class Hosts:
             run("podman", "run", "--detach", *flags, self.balancer_image, "sh", "-c", start, "sh", *lines)
 
     def _is_real(self, item):
-        return item["labels"].get("kubewright-cluster") == self.cluster
+        labels = item["labels"]
+        return labels.get("kubewright-cluster") == self.cluster or labels.get("hcloud/node-group", "").startswith(
+            f"{self.cluster}-"
+        )
 
     def _placed(self, item):
         self.names.add(name := f"cloud-{item['name']}")

@@ -89,6 +89,11 @@ def forget(shared: Shared, node: NodeName) -> None:
     change_one(shared, f"Give up on {node}?", lambda cluster, **options: cluster.forget(node, **options))
 
 
+def rotate_token(shared: Shared) -> None:
+    """Replace the token with which autoscaled nodes join."""
+    change_one(shared, "Replace the token?", lambda cluster, **options: cluster.rotate_token(**options))
+
+
 def destroy(shared: Shared) -> None:
     """Remove the cluster: delete the machines that kubewright made, and clean yours."""
 

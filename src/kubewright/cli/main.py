@@ -79,7 +79,7 @@ for _command in (
     *(cluster_commands.prepare, cluster_commands.plan, cluster_commands.apply, cluster_commands.status),
     *(cluster_commands.kubeconfig, cluster_commands.output, cluster_commands.ssh, cluster_commands.replace),
     *(cluster_commands.forget, store_commands.backup, store_commands.restore, store_commands.recover),
-    *(store_commands.unlock, store_commands.move_store, cluster_commands.destroy),
+    *(store_commands.unlock, store_commands.move_store, cluster_commands.rotate_token, cluster_commands.destroy),
 ):
     app.command()(with_shared(_guarded(_command)))
 

@@ -69,6 +69,8 @@ def _show_price(plan: "Plan", write: Callable[..., None]) -> None:
     if price := plan.price:
         change = f" now, {price.after:.2f} after ({price.after - price.now:+.2f})" * (price.after != price.now)
         write("Price a month, without VAT and traffic: ", (f"{price.currency} {price.now:.2f}{change}.", "bold"))
+        for pool, (least, most) in price.autoscaled.items():
+            write(f"The autoscaled pool {pool} adds ", (f"{price.currency} {least:.2f} to {most:.2f}.", "bold"))
 
 
 def plan_json(plan: "Plan") -> dict[str, Any]:

@@ -20,6 +20,9 @@ def with_addresses(spec: ClusterSpec | None, record: ClusterRecord, inventory: I
     changes: dict[str, Any] = {"nodes": nodes, "gateway": gateway, "balancers": balancers}
     if spec and (balancer := balancers.get(spec.api.balancer or "")):
         changes |= {"balancer": balancer, "api_address": spec.api.address or balancer}
+    if spec and any(pool.autoscale for pool in spec.pools.values()):
+        inner = known.get(("balancer", f"{record.name}-{spec.api.balancer}"), {}).get("private_address")
+        changes["join_address"] = (spec.api.balancer and inner) or changes.get("api_address", record.api_address)
     return record.model_copy(update=changes)
 
 

@@ -113,6 +113,10 @@ class Cluster:
         intent = Intent(forget=self._node_name(node))
         return self._change("forget", functools.partial(self._plan, intent=intent), options)
 
+    def rotate_token(self, **options: Unpack[Options]) -> Outcome:
+        """Applies the file, with a new token for autoscaled nodes. Those that have joined keep working."""
+        return self._change("rotate-token", functools.partial(self._plan, intent=Intent(rotates_token=True)), options)
+
     def backup(self, *, on_event: Listener | None = None) -> Path:
         make = functools.partial(plans.backup, self.spec)
         path: Path = self._command().change("backup", make, {"on_event": on_event})[1].results["backup"]

@@ -13,6 +13,7 @@ class Intent:
     restore: Backup | None = None
     source: str = ""  # How to find that backup again.
     from_survivor: bool = False
+    rotates_token: bool = False  # That of autoscaled nodes.
 
     @property
     def restores(self) -> bool:

@@ -34,7 +34,7 @@ def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
 
 
 async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
-    supplies = await gather_supplies(workspace, spec, seen, file)
+    supplies = await gather_supplies(workspace, spec, seen, file, rotates_token=intent.rotates_token)
     provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
     addons = await survey_addons(workspace, spec, seen, intent, (supplies.release, *supplies.hops)[-1].kubernetes)
     plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons)

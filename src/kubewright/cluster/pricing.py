@@ -1,7 +1,7 @@
 """What a cluster costs a month, before a plan and after it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +16,7 @@ class Price:
     currency: str
     now: Decimal
     after: Decimal
+    autoscaled: dict[str, tuple[Decimal, Decimal]] = field(default_factory=dict)  # What each pool adds, from and to.
 
 
 def price_of(inventory: Inventory, steps: Iterable[Step[Any]]) -> Price | None:
@@ -23,4 +24,5 @@ def price_of(inventory: Inventory, steps: Iterable[Step[Any]]) -> Price | None:
         return None
     now = sum((item.cost for item in inventory.resources), Decimal(0))
     # What controllers made is in no inventory, so deleting it must not take the sum below nothing.
-    return Price(inventory.currency, now, max(now + sum(step.cost or 0 for step in steps), Decimal(0)))
+    after = max(now + sum(step.cost or 0 for step in steps), Decimal(0))
+    return Price(inventory.currency, now, after, inventory.scaling_costs)

@@ -8,6 +8,7 @@ from kubewright.addons import preview
 from kubewright.cluster.acting.basic import OnCluster, OnHost
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.planning import self_setup
 from kubewright.cluster.planning.allocation import families, pod_ranges
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.planning.provisioning import on_nodes
@@ -50,6 +51,7 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
             hostname=node.name, user=node.ssh.user, port=node.ssh.port, public_keys=keys, is_immutable=is_microos
         )
         texts[f"cloud-init/{node.name}.yaml"] = first_boot
+    texts |= {f"cloud-init/{spec.name}-{pool}.yaml": text for pool, text in self_setup.rendered(scene).items()}
     for step in on_nodes(scene):
         if isinstance(action := step.action, OnHost):
             host, script = action.target.name, action.batch.script

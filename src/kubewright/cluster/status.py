@@ -9,13 +9,14 @@ from kubewright.backups import timer
 from kubewright.cluster.catalogue import Catalogue
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
-from kubewright.cluster.marks import not_ready
+from kubewright.cluster.marks import kubelet_version, not_ready
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.certificate_steps import expiry_warnings
 from kubewright.cluster.planning.roster import roster_of
 from kubewright.cluster.quorum import ailing
 from kubewright.cluster.workspace import provider_for
 from kubewright.distros.base import Distribution
+from kubewright.hosts import first_boot
 from kubewright.providers.base import Provider
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.schedules import previous_run
@@ -34,6 +35,7 @@ class NodeStatus:
     health: Health
     detail: str
     certificates_expire: datetime | None = None  # The first of them, authorities aside.
+    is_autoscaled: bool = False  # Such nodes come and go, so the cluster's health does not depend on them.
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Status:
 
     @property
     def healthy(self) -> bool:
-        return not self.problems and all(node.health == "ready" for node in self.nodes)
+        return not self.problems and all(node.health == "ready" or node.is_autoscaled for node in self.nodes)
 
 
 def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, distribution: Distribution) -> Status:
@@ -57,8 +59,7 @@ def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, di
     wanted = roster_of(spec, seen, Intent(), provider).staying if spec else []
     held = {name: distribution.read_certificates(spec, facts.sections) for name, facts in seen.members.items()}
     for name, node in record.nodes.items():
-        registered = seen.api.nodes.get(name, {}) if seen.api else {}
-        version = registered.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
+        version = kubelet_version(seen.api.nodes.get(name) if seen.api else None)
         health, detail = _health(name, record, seen, provider, distribution)
         expiry = min((item.expires for item in held.get(name, ()) if item.holder != "authority"), default=None)
         address = node.node_addresses[0]
@@ -68,6 +69,7 @@ def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, di
         for new in wanted
         if new.name not in record.nodes
     ]
+    nodes += _autoscaled(seen)
     problems = []
     if seen.api is None:
         problems.append("No control plane's API server answers.")
@@ -89,6 +91,20 @@ def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, di
         *_backup_warnings(spec, seen, catalogue, newest),
     )
     return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems), newest, warnings)
+
+
+def _autoscaled(seen: Observation) -> Iterator[NodeStatus]:
+    for machine in seen.inventory.scaled:
+        registered = seen.api.nodes.get(machine.name) if seen.api else None
+        health: Health = "ready"
+        if seen.api is None:
+            health, detail = "not ready", "There is no API server to ask."
+        elif registered is None:
+            health, detail = "not joined", f"If that lasts, see its log: journalctl -u {first_boot.UNIT}"
+        elif detail := not_ready(registered) or "":
+            health, detail = "not ready", f"Kubernetes says: {detail}"
+        version = kubelet_version(registered) or None
+        yield NodeStatus(machine.name, machine.pool, "worker", machine.address, version, health, detail, None, True)
 
 
 def _backup_warnings(

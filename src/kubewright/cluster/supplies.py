@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from kubewright.cluster.catalogue import passphrases_of
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.workspace import SSH_KEY, Workspace, distribution_for, provider_for
+from kubewright.cluster.workspace import AUTOSCALER_TOKEN, SSH_KEY, Workspace, distribution_for, provider_for
+from kubewright.distros.authorities import bootstrap_token
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
 from kubewright.spec.base import Secret
 from kubewright.spec.model import Backups, ClusterSpec
-from kubewright.spec.nodes import nodes_of, provider_of
+from kubewright.spec.nodes import autoscaled_nodes, nodes_of, provider_of
 from kubewright.spec.values import version_numbers
 from kubewright.tools import upstream
 from kubewright.tools.upstream import Release
@@ -89,7 +90,17 @@ def _registry_secrets(workspace: Workspace, spec: ClusterSpec) -> dict[str, str]
     return {name: workspace.reader.read(value) for name, value in named.items() if isinstance(value, Secret)}
 
 
-async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str) -> Supplies:
+def _settle_autoscaler_token(spec: ClusterSpec, secrets: dict[str, str], *, rotates: bool) -> None:
+    old = secrets.pop(AUTOSCALER_TOKEN, None)
+    if autoscaled_nodes(spec):
+        secrets[AUTOSCALER_TOKEN] = old if old and not rotates else bootstrap_token()
+    elif rotates:
+        raise InputError(f"No pool of {spec.name} has autoscale, so there is no such token.", fix="Run apply instead.")
+
+
+async def gather_supplies(
+    workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str, *, rotates_token: bool = False
+) -> Supplies:
     record, provider = seen.record, provider_for(spec)
     stored = workspace.secrets() if record else {}
     secrets, distribution = dict(stored), distribution_for(spec)
@@ -98,9 +109,10 @@ async def gather_supplies(workspace: Workspace, spec: ClusterSpec, seen: Observa
     backup_secrets = _backup_secrets(workspace, spec.backups, secrets)
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()
+    _settle_autoscaler_token(spec, secrets, rotates=rotates_token)
     workspace.use_secrets(secrets)
     public_keys = {}
-    for node in nodes_of(spec) if provider.makes_machines else ():
+    for node in (*nodes_of(spec), *autoscaled_nodes(spec)) if provider.makes_machines else ():
         offer = await workspace.connections.unlock_keys(Target(node.name, "", node.ssh, made_by_us=True))
         public_keys[node.pool] = offer.public_key
     if provider_of(spec).nat or (record and record.gateway):  # It is in no pool.

@@ -30,7 +30,7 @@ from kubewright.store.lease import Lease
 from kubewright.store.records import ClusterRecord, Edition, StoreCopy
 from kubewright.store.store import Store
 
-SSH_KEY = "ssh-private-key"
+SSH_KEY, AUTOSCALER_TOKEN = "ssh-private-key", "autoscaler-token"
 
 
 def provider_for(
@@ -129,7 +129,8 @@ class Workspace:
         self.connections.host_keys.adopt(copy.host_keys)
 
     def use_secrets(self, secrets: Mapping[str, str]) -> None:
-        self.masker.learn(*secrets.values(), secrets.get("join-token", "").partition(".")[2])
+        halves = (secrets.get(name, "").partition(".")[2] for name in ("join-token", AUTOSCALER_TOKEN))
+        self.masker.learn(*secrets.values(), *halves)
         self.connections.keyring.generated = secrets.get(SSH_KEY)
 
     async def mirror(self) -> None:

@@ -1,5 +1,7 @@
 """Certificate authorities, and the administrator's certificate."""
 
+import secrets
+import string
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
@@ -72,3 +74,8 @@ def _signed(builder: x509.CertificateBuilder, key: ec.EllipticCurvePrivateKey) -
 def pem(key: ec.EllipticCurvePrivateKey) -> str:
     form = serialization.PrivateFormat.TraditionalOpenSSL
     return key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+
+
+def bootstrap_token() -> str:
+    token = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(22))
+    return f"{token[:6]}.{token[6:]}"

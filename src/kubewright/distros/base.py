@@ -105,11 +105,17 @@ class Distribution(Protocol):
     renewal_restarts_etcd: bool
     runs_on_microos: bool
     api_probe: str  # A command that succeeds on a control plane while its API server is ready.
+    bootstrap_group: str  # A bootstrap token of this group can add a worker.
+    worker_unit: str  # The one that starts a worker's pods.
+    worker_kubectl: tuple[str, ...]  # With the rights of its kubelet.
 
     def new_secrets(self) -> dict[str, str]:
         """At least `ca.crt`, which signs the API's certificate, `join-token` and `encryption-key`."""
 
     def placeholder_secrets(self) -> dict[str, str]: ...
+
+    def worker_secrets(self, secrets: Mapping[str, str], token: str) -> dict[str, str]:
+        """In place of the cluster's, for a worker that joins with a bootstrap token. Only that token is secret."""
 
     def admin(self, secrets: Mapping[str, str]) -> Credentials: ...
 

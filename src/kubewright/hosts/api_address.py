@@ -1,9 +1,10 @@
 """Keeps the API reachable when a control plane dies: a proxy on each node, and a floating address for users."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from kubewright.hosts.batch import STATE, Component, File, unit
-from kubewright.spec.values import with_port
+from kubewright.spec.values import DNS_NAME, is_ip, with_port
 
 API_PORT = 6443
 PROXY_PORT = 6444
@@ -12,6 +13,10 @@ PROXY_ADDRESS = f"127.0.0.1:{PROXY_PORT}"
 
 def haproxy_config(listen: str, control_planes: Mapping[str, str]) -> str:
     servers = "".join(f"  server {name} {with_port(ip, API_PORT)}\n" for name, ip in sorted(control_planes.items()))
+    if any(re.fullmatch(DNS_NAME, address) and not is_ip(address) for address in control_planes.values()):
+        # Otherwise a name is looked up once, and control planes come and go behind it.
+        servers = f"  default-server resolvers system resolve-prefer ipv4 init-addr libc,none\n{servers}"
+        servers += "resolvers system\n  parse-resolv-conf\n"
     # Watches idle for long. Cutting sessions to a dead server makes their clients reconnect at once.
     return f"""\
 global

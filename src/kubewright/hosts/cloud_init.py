@@ -1,9 +1,11 @@
-"""What a cloud's machine is told at its first boot: only how kubewright gets in."""
+"""What a cloud's machine is told at its first boot: how to get in, and for an autoscaled one how to join."""
 
+import base64
+import lzma
 from collections.abc import Sequence
 from typing import Any
 
-from kubewright.hosts.batch import sh
+from kubewright.hosts.batch import File, sh
 from kubewright.hosts.session import script
 from kubewright.spec.writing import to_yaml
 
@@ -13,22 +15,41 @@ _NO_PASSWORDS = {
     "permissions": "0644",
     "content": "PasswordAuthentication no\nKbdInteractiveAuthentication no\n",
 }
+_LARGEST_UNPACKED = 2048
+# Not cloud-init's own gzip, whose window is too small for the scripts' repetitions. cloud-init itself needs Python.
+_UNPACK = """umask 077
+xz -dc <"$1.xz" >"$1" ||
+  python3 -c 'import lzma, sys; sys.stdout.buffer.write(lzma.open(sys.argv[1]).read())' "$1.xz" >"$1"
+chmod "$2" "$1" && rm "$1.xz"
+"""
 
 
-def user_data(*, hostname: str, user: str, port: int, public_keys: Sequence[str], is_immutable: bool) -> str:
+def user_data(
+    *,
+    hostname: str | None,
+    user: str,
+    port: int,
+    public_keys: Sequence[str],
+    is_immutable: bool,
+    files: Sequence[File] = (),
+    packed: bool = False,
+    then_start: str | None = None,
+) -> str:
+    """With no `hostname`, the machine takes the one that the cloud has for it."""
     account: dict[str, Any] = {"name": user, "lock_passwd": True, "ssh_authorized_keys": [*map(str.strip, public_keys)]}
     if user != "root":
         # With a group of its own, a name like `admin` would clash with one that the image has.
         account |= {"sudo": "ALL=(ALL) NOPASSWD:ALL", "shell": "/bin/bash", "no_user_group": True}
+    large = [file for file in files if packed and len(file.content) > _LARGEST_UNPACKED]
     config: dict[str, Any] = {
-        "hostname": hostname,
+        **({"hostname": hostname} if hostname else {}),
         "preserve_hostname": False,
         "users": [account],
         "disable_root": user != "root",
         "chpasswd": {"expire": False},  # sshd runs no command for a user whose password has expired.
         "package_update": False,
         "package_upgrade": False,
-        "write_files": [_NO_PASSWORDS],
+        "write_files": [_NO_PASSWORDS, *(_written(file, packed=file in large) for file in files)],
     }
     commands = []
     if is_immutable:
@@ -37,7 +58,18 @@ def user_data(*, hostname: str, user: str, port: int, public_keys: Sequence[str]
         commands.append(["btrfs", "filesystem", "resize", "max", "/var"])
     if port != 22:
         commands.append(["bash", "-c", _moving_sshd(port)])
+    commands += (["sh", "-c", _UNPACK, "sh", file.path, f"{file.mode:o}"] for file in large)
+    if then_start:
+        commands.append(["systemctl", "enable", "--now", "--no-block", then_start])
     return "#cloud-config\n" + to_yaml(config | ({"runcmd": commands} if commands else {}))
+
+
+def _written(file: File, *, packed: bool) -> dict[str, str]:
+    entry = {"path": file.path, "permissions": f"{file.mode:04o}", "content": file.content}
+    if not packed:
+        return entry
+    content = base64.b64encode(lzma.compress(file.content.encode(), preset=4)).decode()
+    return entry | {"path": f"{file.path}.xz", "encoding": "b64", "content": content}
 
 
 def _moving_sshd(port: int) -> str:

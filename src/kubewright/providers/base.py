@@ -1,6 +1,6 @@
 """What the rest of kubewright needs from a source of machines."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from kubewright.engine.steps import Action, Step
 from kubewright.hosts.traits import Traits
 from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord, NodeRecord
 from kubewright.tools.upstream import Release
 
@@ -56,11 +57,23 @@ class Resource:
 
 
 @dataclass(frozen=True)
+class ScaledMachine:
+    """One that the autoscaler made. It is on no record."""
+
+    name: str
+    pool: str
+    group: str
+    address: str | None
+
+
+@dataclass(frozen=True)
 class Inventory:
     resources: tuple[Resource, ...] = ()
     taken_ranges: tuple[str, ...] = ()  # By anything but this cluster.
     prepared: frozenset[str] = frozenset()  # Kubernetes versions whose image is ready.
     architectures: frozenset[str] = frozenset()  # Of the machines that the file asks for.
+    scaled: tuple[ScaledMachine, ...] = ()
+    scaling_costs: dict[str, tuple[Decimal, Decimal]] = field(default_factory=dict)  # By pool, from and to.
     currency: str | None = None
     warnings: tuple[str, ...] = ()
     details: Any = field(default=None, repr=False, compare=False)  # The provider's own.
@@ -86,6 +99,31 @@ class Placement:
     warnings: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class MachineKind:
+    """What the provider knows beforehand of an autoscaled pool's machines."""
+
+    architecture: str
+    family: str
+    is_immutable: bool
+    public_keys: tuple[str, ...]
+
+
+class Scaling(Protocol):
+    """A provider's share in autoscaling. All of it is pure."""
+
+    def steps(self) -> Iterable[Step[object]]:
+        """For what the autoscaler expects to find. Some may be in the provider's plan too."""
+
+    def machine(self, node: Node) -> MachineKind: ...
+
+    def check(self, pool: str, user_data: str) -> None:
+        """Raises what the cloud would have against it."""
+
+    def settings(self, nodes: Mapping[str, Node], user_data: Mapping[str, str]) -> dict[str, str]:
+        """The entries of the autoscaler's Secret. Both arguments are by pool."""
+
+
 class WithoutCloud:
     """For a provider whose addresses are known beforehand, and that keeps nothing beside its machines."""
 
@@ -104,6 +142,9 @@ class WithoutCloud:
         self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
     ) -> Sequence[Step[object]]:
         return ()
+
+    def scaling(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Scaling | None:
+        return None
 
 
 class Provider(Protocol):
@@ -149,6 +190,9 @@ class Provider(Protocol):
         self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
     ) -> Sequence[Step[object]]:
         """Steps for the end of a run, which remove what only `before` needed."""
+
+    def scaling(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Scaling | None:
+        """None unless a pool autoscales. These keys are by pool."""
 
     def retarget(self, record: ClusterRecord) -> Action[object] | None:
         """Points a running balancer at the record's control planes."""

@@ -9,7 +9,15 @@ from kubewright.spec.cloud_checks import HETZNER_RANGE, PRIVATE_RANGES
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec, Pool
-from kubewright.spec.nodes import plugin_of, provider_of, role_count, servers_of, size_of, takes_workloads
+from kubewright.spec.nodes import (
+    node_groups_of,
+    plugin_of,
+    provider_of,
+    role_count,
+    servers_of,
+    size_of,
+    takes_workloads,
+)
 
 _HETZNER_PRIVATE_MTU = 1450
 _ON_UNLESS_SET = ("kube_proxy", "cloud_controller")
@@ -36,6 +44,7 @@ def addon_for(spec: ClusterSpec, role: Role) -> Addon | None:
 def _without_addons(spec: ClusterSpec) -> Surroundings:
     provider, kubernetes = provider_of(spec), spec.kubernetes
     has_network = provider.type == "hetzner" and provider.network is not False
+    has_firewall = provider.type == "hetzner" and spec.firewall is not False
     planes = (server for path, server in servers_of(spec) if spec.pools[str(path[1])].role == "control-plane")
     kubeadm = kubernetes.config.get("ClusterConfiguration", {}).get("networking", {})
     bundled = (kubernetes.bundled or Bundled()) if kubernetes.distribution == "k3s" else ()
@@ -54,6 +63,8 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
         wireguard=spec.network.wireguard,
         mtu=_HETZNER_PRIVATE_MTU if has_network else None,
         api=_LOCAL_API,
+        node_groups=tuple(node_groups_of(spec)),
+        firewall_name=str((spec.firewall and spec.firewall.existing) or spec.name) if has_firewall else None,
         control_planes=role_count(spec, "control-plane"),
         schedulable=sum(map(size_of, _open_pools(spec))),
         node_ranges=_private_ranges(provider) if has_network else spec.network.nodes,

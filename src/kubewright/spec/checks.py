@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
+from kubewright.spec.autoscale_checks import autoscale_faults
 from kubewright.spec.bucket_checks import bucket_faults
 from kubewright.spec.cloud_checks import cloud_faults, holds_pods
 from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
-from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, provider_name, size_of
+from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of
 from kubewright.spec.os_checks import os_faults
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, shown, suggest
 from kubewright.spec.values import is_ip, is_name, split_taint
@@ -107,7 +108,7 @@ def _control_planes_have_majority(spec: ClusterSpec, doubts: Doubts) -> Iterator
     is_known = not (
         doubts.about("pools", "*")
         or any(doubts.about("pools", name, "role") for name in spec.pools)
-        or any(_size_is_in_doubt(name, doubts) for name in pools)
+        or any(_size_is_in_doubt(name, doubts) or pool.autoscale for name, pool in pools.items())
         or any(pool.hosts is None and provider_name(spec, pool) in static for pool in pools.values())
     )
     if is_known and count == 0:
@@ -155,7 +156,7 @@ def _families(ranges: tuple[str, ...]) -> list[int]:
 
 
 def _ranges_have_room(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
-    nodes = max(1, sum(map(size_of, spec.pools.values())))
+    nodes = max(1, sum(map(largest_size_of, spec.pools.values())))
     for pods in map(ip_network, () if doubts.about("network", "pods") else spec.network.pods):
         per_node = NODE_PREFIX[pods.version]
         longest = per_node - (nodes - 1).bit_length()
@@ -236,6 +237,7 @@ _CHECKS = (
     _dns_has_a_node,
     bucket_faults,
     cloud_faults,
+    autoscale_faults,
     os_faults,
 )
 

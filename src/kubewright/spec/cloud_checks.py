@@ -8,7 +8,7 @@ from kubewright.spec.base import Section
 from kubewright.spec.catalogue.cilium import Cilium
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import has_public_address, hosts_of, provider_name, servers_of, size_of
+from kubewright.spec.nodes import has_public_address, hosts_of, largest_size_of, provider_name, servers_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted, suggest
 
 HETZNER_RANGE = "10.0.0.0/16"
@@ -97,7 +97,7 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     if provider.network is False:
         yield from _without_network(spec, provider, path)
         return
-    attached = sum(map(size_of, spec.pools.values())) + len(spec.balancers or ()) + bool(provider.nat)
+    attached = sum(map(largest_size_of, spec.pools.values())) + len(spec.balancers or ()) + bool(provider.nat)
     if attached > MOST_ATTACHMENTS:
         message = f"A private network takes {MOST_ATTACHMENTS} servers and balancers, and this has {attached}."
         yield Fault(("pools",), message, "Use k3s with network: false on the provider, and network.wireguard: true.")

@@ -85,6 +85,13 @@ class Server(Section):
     )
 
 
+class Autoscale(Section):
+    """The [autoscaler](autoscaling.md) keeps the pool within these totals over all its locations."""
+
+    min: values.Count = Field(0, description="How many nodes stay when there is no work.")
+    max: values.PositiveCount = Field(description="It counts towards the limits of the network and the balancers.")
+
+
 class HealthCheck(Section):
     """How a balancer tries each target's port."""
 

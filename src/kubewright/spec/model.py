@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from kubewright.spec import values
 from kubewright.spec.addon_keys import Addons
 from kubewright.spec.base import Secret, Section, or_false
-from kubewright.spec.cloud_keys import Balancer, Firewall, Provider, Server
+from kubewright.spec.cloud_keys import Autoscale, Balancer, Firewall, Provider, Server
 from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
 from kubewright.spec.os_keys import Os
 from kubewright.spec.values import invalid
@@ -84,10 +84,11 @@ class NodeSettings(Server):
 class Pool(Server):
     """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
 
-    unsupported = ("disk", "spot", "autoscale", "extra")
+    unsupported = ("disk", "spot", "extra")
     role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
     provider: values.Name | None = Field(None, description="Needed when the file has several.")
     count: values.Count | None = Field(None, description="How many machines to make. 1 unless set.")
+    autoscale: Autoscale | None = Field(None, description="For workers on `hetzner`, in place of `count`.")
     hosts: dict[values.HostName, Host] | None = Field(None, description="On `static`: the machines.")
     nodes: dict[values.Name, NodeSettings] | None = Field(None, description="On a cloud, in place of `count`.")
     schedulable: bool | None = Field(None, description="Control planes take workloads. Without workers they always do.")

@@ -8,6 +8,7 @@ from kubewright.spec.base import Section
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.kubernetes_keys import Plugin, PoolKubernetes
 from kubewright.spec.model import ClusterSpec, Host, NodeSettings, Pool, Role, Ssh
+from kubewright.spec.node_groups import NodeGroup, shared_out
 from kubewright.spec.os_keys import Os
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.problems import KeyPath
@@ -67,11 +68,18 @@ def names_other_network(spec: ClusterSpec) -> bool:
 
 
 def size_of(pool: Pool) -> int:
+    """The nodes that it is sure to have."""
+    if pool.autoscale:
+        return pool.autoscale.min
     if pool.hosts is not None:
         return len(pool.hosts)
     if pool.nodes is not None:
         return len(pool.nodes)
     return 1 if pool.count is None else pool.count
+
+
+def largest_size_of(pool: Pool) -> int:
+    return pool.autoscale.max if pool.autoscale else size_of(pool)
 
 
 def role_count(spec: ClusterSpec, role: Role) -> int:
@@ -124,8 +132,18 @@ def has_public_address(provider: Provider, server: Server, family: int) -> bool:
     return provider.nat is None if wanted is None else wanted
 
 
+def node_groups_of(spec: ClusterSpec) -> Iterator[NodeGroup]:
+    """Their servers say whether they have public addresses, also where the pool does not."""
+    for name, pool in sorted(spec.pools.items()):
+        if pool.autoscale and (provider := spec.providers.get(provider_name(spec, pool) or "")):
+            public = {f"public_ipv{family}": has_public_address(provider, pool, family) for family in (4, 6)}
+            yield from shared_out(spec.name, name, pool.autoscale, merged(Server, pool).model_copy(update=public))
+
+
 def _members(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[tuple[str, KeyPath, Host | NodeSettings | None]]:
-    if pool.hosts is not None:
+    if pool.autoscale:
+        yield f"{spec.name}-{name}-any", ("pools", name), None
+    elif pool.hosts is not None:
         yield from ((key, ("pools", name, "hosts", key), host) for key, host in sorted(pool.hosts.items()))
     elif pool.nodes is not None:
         yield from (
@@ -136,9 +154,18 @@ def _members(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[tuple[str, Ke
 
 
 def nodes_of(spec: ClusterSpec) -> list[Node]:
-    """Control planes first, then by pool and name: never in the order of the file."""
+    """Those that kubewright sets up: control planes first, then by pool and name, never in the order of the file."""
+    return _nodes(spec, {name: pool for name, pool in spec.pools.items() if not pool.autoscale})
+
+
+def autoscaled_nodes(spec: ClusterSpec) -> list[Node]:
+    """One for each autoscaled pool, which stands for all of its nodes."""
+    return _nodes(spec, {name: pool for name, pool in spec.pools.items() if pool.autoscale})
+
+
+def _nodes(spec: ClusterSpec, pools: dict[str, Pool]) -> list[Node]:
     nodes, workers = [], role_count(spec, "worker")
-    for pool_name, pool in sorted(spec.pools.items(), key=lambda item: (item[1].role, item[0])):
+    for pool_name, pool in sorted(pools.items(), key=lambda item: (item[1].role, item[0])):
         reserved = (CONTROL_PLANE_TAINT,) * (not takes_workloads(pool, workers))
         by_role = [layer for role, layer in (spec.kubernetes.roles or {}).items() if role == pool.role]
         ssh, os, server = inherit(spec.ssh, pool.ssh), merged(Os, spec.os, pool.os), merged(Server, pool)
@@ -187,7 +214,7 @@ def resolved(spec: ClusterSpec) -> dict[str, Any]:
         shown = document["pools"][name]
         shown |= {"provider": provider_name(spec, pool), "ssh": login(spec.ssh, pool.ssh)}
         shown["schedulable"] = takes_workloads(pool, workers)
-        if pool.hosts is None and pool.nodes is None:
+        if pool.hosts is None and pool.nodes is None and pool.autoscale is None:
             shown["count"] = size_of(pool)
         for host_name, host in (pool.hosts or {}).items():
             shown["hosts"][host_name]["ssh"] = login(spec.ssh, pool.ssh, host.ssh)

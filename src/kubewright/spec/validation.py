@@ -34,6 +34,7 @@ _EXAMPLES = {
     "providers": "{lab: {type: local}}",
     "pools": "{control: {role: control-plane}}",
     "type": "local",
+    "max": "3",
     "address": "192.0.2.10",
 }
 _STAND_INS: dict[str, Any] = {"version": 1, "name": "?", "providers": {}, "pools": {}}

@@ -58,6 +58,7 @@ class ClusterRecord(Document):
     gateway: NodeRecord | None = None  # The NAT router, through which SSH goes too.
     access: dict[str, Any] = {}  # How to reach the provider, for when the file no longer has the cluster.
     api_address: str | None = None
+    join_address: str | None = None  # Where autoscaled nodes reach the API, if there are any.
     nodes: dict[str, NodeRecord]
     # Set once etcd has formed. From then on nothing may initialise a control plane.
     established: bool = False

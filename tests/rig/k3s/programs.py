@@ -89,7 +89,8 @@ def check_token(cluster, config, user):
     address = config["server"].removeprefix("https://").removesuffix(":6443")
     require(is_running(cluster["members"].get(address)) and has_quorum(cluster), "failed to get CA certs")
     authority = hashlib.sha256(cluster["tls"]["server-ca.crt"].encode()).hexdigest()
-    require(config["token"] == f"K10{authority}::{user}:{cluster[user]}", "token is not valid")
+    valid = [f"{user}:{cluster[user]}", *(cluster.get("bootstrap", ()) if user == "node" else ())]
+    require(config["token"] in (f"K10{authority}::{text}" for text in valid), "token is not valid")
 
 
 def start_server(cluster, config):
@@ -124,7 +125,9 @@ def start(cluster, version, role):
     else:
         check_token(cluster, config, "node")
     data, name = cluster["data"], config["node-name"]
-    password = Path("/etc/rancher/node/password").read_text()
+    if not (file := Path("/etc/rancher/node/password")).exists():
+        write(file, os.urandom(16).hex())
+    password = file.read_text()
     require(data["passwords"].setdefault(name, password) == password, "Node password rejected")
     labels = {"node-role.kubernetes.io/etcd": "true"} if role == "server" else {}
     node = {"kind": "Node", "metadata": {"name": name, "resourceVersion": "1", "labels": labels}, "spec": {}}
@@ -164,6 +167,8 @@ def kubectl(cluster, arguments):
             print(json.dumps({"items": [*nodes.values(), dns]}))
         case ["get", "clusterrolebindings"]:
             print(*(f"clusterrolebinding.rbac.authorization.k8s.io/{name}" for name in data["bindings"]), sep="\n")
+        case ["get", "secrets"]:
+            print("secret/k3s-serving")
         case ["get", "deployment/coredns"]:
             print(data["dns"], end="")
         case ["scale", "deployment/coredns", "--replicas", count]:

@@ -28,6 +28,9 @@ case "${0##*/} $*" in
     echo '[{"ifname": "enp7s0", "mtu": 1450, "flags": ["UP"], "addr_info":' \
       "[{\"family\": \"inet\", \"local\": \"$ADDRESS\", \"prefixlen\": 24, \"scope\": \"global\"}]}]" ;;
   "ip -o address show to $ADDRESS") echo "2: enp7s0    inet $ADDRESS/24 scope global enp7s0" ;;
+  'ip -4 -o address show scope global to '*) echo "2: enp7s0    inet $ADDRESS/24 scope global enp7s0" ;;
+  'ip -4 rule add '*) echo "$*" >>/run/rules ;;
+  'ip -4 rule show '*) ;;
   'ip -j -'[46]' route' | 'ip link '* | 'ip -'[46]' route flush '*) ;;
   'curl '*'http://localhost:10248/healthz') compgen -G '/run/units/k3s*' ;;
   'curl '*/ping) $PROGRAMS ping "${@: -1}" ;;

@@ -35,6 +35,7 @@ from kubewright.tools import upstream
 
 CLUSTER_ID = "00c0ffee00c0ffee"
 SECRETS = K3s().placeholder_secrets() | Kubeadm().placeholder_secrets() | {"join-token": "abcdef.0123456789abcdef"}
+SECRETS |= {"autoscaler-token": "scaled.fedcba9876543210"}
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
 PART_OBJECTS = {
     "settings": {
@@ -45,6 +46,7 @@ PART_OBJECTS = {
     "kube-proxy": {"daemonset/kube-proxy"},
     "flannel": {"daemonset/kube-flannel-ds"},
     "dns": {"deployment/coredns"},
+    "autoscaler": {"secret/kubewright-autoscaler", "secret/bootstrap-token-scaled"},
 }
 
 

@@ -135,7 +135,7 @@ def test_f01_numbers_keep_the_text_that_was_typed(tmp_path):
     ("text", "key", "name"),
     [
         *((LOCAL + f"{key}: {{a: b}}", key, key) for key in ("dns",)),
-        *((LOCAL + f"    {key}: x", f"pools.work.{key}", key) for key in ("disk", "autoscale", "spot")),
+        *((LOCAL + f"    {key}: x", f"pools.work.{key}", key) for key in ("disk", "spot")),
         *((LOCAL.replace("local", kind), "providers.lab.type", kind) for kind in ("aws", "google", "azure")),
         (LOCAL.replace("local", "local, project: x"), "providers.lab.project", "project"),
         (LOCAL + "kubernetes: {distribution: rke2, config: {cni: [a]}}", "kubernetes.distribution", "rke2"),

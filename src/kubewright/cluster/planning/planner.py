@@ -13,7 +13,7 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan, unallowed
-from kubewright.cluster.planning import certificate_steps, guards, remarks, restoring
+from kubewright.cluster.planning import autoscaling, certificate_steps, guards, remarks, restoring
 from kubewright.cluster.planning.addon_steps import with_addons
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
@@ -96,6 +96,7 @@ def make_plan(
     else:
         _refuse(spec, refusals)
         stages, postponed = _stages(scene, roster, supplies)
+        stages.append(autoscaling.publishing(scene, supplies))
     if record != stored or supplies.has_new_secrets:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
@@ -105,6 +106,7 @@ def make_plan(
         steps += (_reach(record, supplies, [step.id for step in steps]),)
     changes = [] if postponed else changes_of(addons, intent.allow)
     steps = with_addons(steps, changes)
+    steps = steps if postponed else in_stages([steps, *autoscaling.retiring(scene, supplies)])
     return Plan(
         cluster=spec.name,
         steps=linked(steps),
@@ -112,7 +114,7 @@ def make_plan(
         node_addresses={name: node.node_addresses for name, node in record.nodes.items() if name not in unborn},
         new_host_keys=seen.new_host_keys,
         price=price_of(seen.inventory, steps),
-        warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps), *addons.warnings),
+        warnings=(*supplies.warnings, *placement.warnings, *remarks.warnings(scene, steps, supplies), *addons.warnings),
         needs_allow=_needs_allow(scene, roster, stored) | unallowed(steps, intent.allow) | allowances_for(changes),
         problems=(*(() if way_in else remarks.problems(scene, steps)), *postponed, *addons.failures.values()),
         allowed=intent.allow,
@@ -186,7 +188,7 @@ def _require_majority(scene: Scene, members: list[Node], stopped: list[str]) -> 
 
 def _needs_allow(scene: Scene, roster: Roster, stored: ClusterRecord | None) -> dict[str, str]:
     needed = {}
-    if pools := sorted({node.pool for node in roster.leaving} - scene.layout.spec.pools.keys()):
+    if pools := sorted({x.pool for x in roster.leaving}.union(x.pool for x in autoscaling.doomed(scene)) - scene.layout.spec.pools.keys()):
         needed["remove-pool"] = f"It removes the whole pool {', '.join(pools)}."
     if stored and scene.intent.restores:
         needed |= restoring.needs_allow(scene, roster, stored)

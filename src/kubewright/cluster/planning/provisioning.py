@@ -23,6 +23,8 @@ Steps = Iterator[Step[Workspace]]
 def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequence[str] = ()) -> Stage:
     keys = {node.name: public_keys[node.pool] for node in scene.nodes if node.pool in public_keys}
     made = _provided(scene, keys | dict.fromkeys(also_start, ""), public_keys)
+    if scaling := scene.provider.scaling(scene.record, scene.seen.inventory, public_keys):
+        made += {x.id: x for x in scaling.steps() if all(x.id != other.id for other in made)}.values()
     router = list(_router(scene))
     # What is late reads the addresses itself, and the nodes need it.
     shared = (FIREWALL, LEARN, *(step.id for step in (*router, *made) if LEARN in step.needs))

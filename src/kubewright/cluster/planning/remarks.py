@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.planning import certificate_steps
+from kubewright.cluster.planning import autoscaling, certificate_steps
 from kubewright.cluster.planning.scene import Scene
+from kubewright.cluster.supplies import Supplies
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
 from kubewright.errors import KubewrightError
@@ -15,11 +16,12 @@ from kubewright.spec.values import is_ip
 from kubewright.tools.upstream import is_ahead
 
 
-def warnings(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[str]:
+def warnings(scene: Scene, steps: Sequence[Step[Workspace]], supplies: Supplies) -> Iterator[str]:
     yield from scene.seen.inventory.warnings
     yield from _lockout(scene.layout.spec, scene.seen)
     yield from _host_firewalls(scene.seen)
     yield from _overtaken(scene)
+    yield from autoscaling.warnings(scene, supplies)
     yield from certificate_steps.warnings(scene)
     yield from _stale(scene.seen.unseen.keys() - _served(steps), steps)
 

@@ -25,6 +25,12 @@ class Roster:
 
 def roster_of(spec: ClusterSpec, seen: Observation, intent: Intent, provider: Provider) -> Roster:
     made_by_us = provider.makes_machines
+    autoscaled = {
+        *(name for name, pool in spec.pools.items() if pool.autoscale),
+        *(x.name for x in seen.inventory.scaled),
+    }
+    if intent.replace in autoscaled:
+        intent = replace(intent, replace=None)  # Those are on no roster.
     recorded = seen.record.nodes if seen.record else {}
     pool = {name for name, node in recorded.items() if node.pool == intent.replace and intent.replace not in recorded}
     if pool and not made_by_us:

@@ -53,6 +53,7 @@ def _of_servers(layout: Layout, node: Node) -> Settings:
     spec, record, parts = layout.spec, layout.record, bundled(layout.spec, layout.wiring)
     own = record.nodes[node.name]
     names = [record.api_address, spec.api.floating_address, record.balancer, own.api_host, *own.public_addresses]
+    names.append(record.join_address)
     manifests = ("coredns", "local_storage", "metrics_server", "servicelb", "traefik")
     settings: Settings = {
         "agent-token": layout.secrets["agent-password"],

@@ -41,6 +41,9 @@ class K3s:
     founds_together = False
     renewal_restarts_etcd = True
     runs_on_microos = True
+    bootstrap_group = "system:bootstrappers:k3s:default-node-token"
+    worker_unit = "k3s-agent"
+    worker_kubectl: tuple[str, ...] = ("k3s", "kubectl", "--kubeconfig", f"{host.DATA}/agent/kubelet.kubeconfig")
     # k3s answers no anonymous request.
     api_probe = (
         f"curl -fsk --noproxy '*' -o /dev/null --cert {_TLS}/client-admin.crt --key {_TLS}/client-admin.key"
@@ -52,6 +55,9 @@ class K3s:
 
     def placeholder_secrets(self) -> dict[str, str]:
         return {name: f"<secret {name}>" for name in pki.NAMES}
+
+    def worker_secrets(self, secrets: Mapping[str, str], token: str) -> dict[str, str]:
+        return {"join-token": pki.pinned(secrets, token), "server-password": ""}
 
     def admin(self, secrets: Mapping[str, str]) -> Credentials:
         return authorities.admin(secrets, signer="client-ca", group=pki.ADMINS)
@@ -214,7 +220,9 @@ class K3s:
         return Batch(f"{script('clean.sh')}{_script('clean.sh')}\n{call}")
 
     def _entry(self, layout: Layout, node: Node, *, founds: bool) -> list[File]:
-        return [*config.files(layout, node, founds=founds), pki.node_password(layout.secrets, node.name)]
+        # With no secret to derive it from, k3s makes a random one.
+        password = [pki.node_password(layout.secrets, node.name)] if layout.secrets["server-password"] else []
+        return [*config.files(layout, node, founds=founds), *password]
 
     def _batch(self, layout: Layout, node: Node, before: str, files: list[File], *commands: str) -> Batch:
         variables = f"UNIT={host.unit_name(node)} MEMBERSHIP={sh(self.membership(layout, node))}"

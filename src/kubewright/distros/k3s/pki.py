@@ -27,8 +27,12 @@ def generate() -> dict[str, str]:
 
 
 def token(stored: Mapping[str, str], user: str, password: str) -> str:
-    """With the authority's digest in it, a node sends the password to no other cluster."""
-    return f"K10{digest(stored['ca.crt'])}::{user}:{password}"
+    return pinned(stored, f"{user}:{password}")
+
+
+def pinned(stored: Mapping[str, str], credentials: str) -> str:
+    """With the authority's digest before them, a node sends them to no other cluster."""
+    return f"K10{digest(stored['ca.crt'])}::{credentials}"
 
 
 def files(stored: Mapping[str, str], folder: str) -> list[File]:

@@ -49,12 +49,18 @@ class Kubeadm:
     renewal_restarts_etcd = False
     runs_on_microos = False
     api_probe = f"curl -fsk --noproxy '*' -o /dev/null https://127.0.0.1:{API_PORT}/readyz"
+    bootstrap_group = "system:bootstrappers:kubeadm:default-node-token"
+    worker_unit = "kubelet"
+    worker_kubectl: tuple[str, ...] = ("kubectl", "--kubeconfig", "/etc/kubernetes/kubelet.conf")
 
     def new_secrets(self) -> dict[str, str]:
         return pki.generate()
 
     def placeholder_secrets(self) -> dict[str, str]:
         return {name: f"<secret {name}>" for name in pki.NAMES}
+
+    def worker_secrets(self, secrets: Mapping[str, str], token: str) -> dict[str, str]:
+        return {"ca.crt": secrets["ca.crt"], "join-token": token}
 
     def admin(self, secrets: Mapping[str, str]) -> Credentials:
         return pki.admin(secrets)

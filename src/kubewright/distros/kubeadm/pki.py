@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-import string
 from collections.abc import Mapping
 
 from cryptography.hazmat.primitives import serialization
@@ -19,11 +18,10 @@ NAMES = (*FILES, "join-token", "encryption-key")
 def generate() -> dict[str, str]:
     key = authorities.new_key()
     public = key.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
-    token = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(22))
     return authorities.generate(_AUTHORITIES) | {
         "sa.key": authorities.pem(key),
         "sa.pub": public.decode(),
-        "join-token": f"{token[:6]}.{token[6:]}",
+        "join-token": authorities.bootstrap_token(),
         "encryption-key": base64.b64encode(secrets.token_bytes(32)).decode(),
     }
 

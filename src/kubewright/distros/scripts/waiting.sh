@@ -45,6 +45,18 @@ restart_daemon_set() {
   fail "$1 is not ready with its new settings." "Correct them, then run apply again."
 }
 
+pool_is_filled() { (($(kube get nodes -l "kubewright-pool=$1" --no-headers | grep -c ' Ready ') >= $2)); }
+all_pods_have_nodes() { [ -z "$(kube get pods -A --field-selector spec.nodeName=,status.phase=Pending -o name)" ]; }
+
+# wait_for_pool POOL MINIMUM: a pod may have its own reasons to find no node, so that alone is no failure.
+wait_for_pool() {
+  if ! wait_until 600 pool_is_filled "$@"; then
+    kube -n kube-system logs -l app.kubernetes.io/name=cluster-autoscaler --tail 10 || true
+    fail "The pool $1 has fewer than $2 ready nodes after 600 s." "See the autoscaler's log above, and kubewright status."
+  fi
+  wait_until 240 all_pods_have_nodes || say "going on, although some pods have no node"
+}
+
 wait_for_dns() {
   if ! wait_until 240 kube -n kube-system rollout status deployment/coredns --timeout 20s; then
     describe_pods k8s-app=kube-dns ""

@@ -8,10 +8,10 @@ from kubewright.providers import base
 from kubewright.providers.hetzner import prices
 from kubewright.providers.hetzner.actions import Call
 from kubewright.providers.hetzner.api import Json
-from kubewright.providers.hetzner.project import ROLE_LABEL
+from kubewright.providers.hetzner.project import NODE_GROUP_LABEL, ROLE_LABEL
 from kubewright.providers.hetzner.wishes import Steps, Wishes, home_location
 from kubewright.spec.cloud_keys import Balancer, BalancerPort
-from kubewright.spec.nodes import role_count, size_of
+from kubewright.spec.nodes import largest_size_of, node_groups_of, role_count
 from kubewright.spec.problems import quoted, suggest
 
 
@@ -39,14 +39,18 @@ def _service(port: BalancerPort, balancer: Balancer) -> Json:
 
 def _selectors(wishes: Wishes, ports: list[BalancerPort]) -> dict[str, set[str]]:
     """With the pools that each takes in. By role where it can, so that a new pool takes traffic before the old goes."""
-    pools, found = wishes.spec.pools, {}
+    pools, groups, found = wishes.spec.pools, list(node_groups_of(wishes.spec)), {}
+    scaled: dict[str, set[str]] = {}
     for port in ports:
+        scaled |= {
+            f"{NODE_GROUP_LABEL}={x.name}": {x.pool} for x in groups if port.pools is None or x.pool in port.pools
+        }
         if port.pools is None or port.port == API_PORT:
             role = "worker" if port.pools is None and role_count(wishes.spec, "worker") else "control-plane"
             found[f"{ROLE_LABEL}={role}"] = {name for name, pool in pools.items() if pool.role == role}
         else:
-            found |= {f"{base.POOL_LABEL}={name}": {name} for name in port.pools}
-    return {f"{base.ID_LABEL}={wishes.record.id},{text}": names for text, names in found.items()}
+            found |= {f"{base.POOL_LABEL}={name}": {name} for name in port.pools if not pools[name].autoscale}
+    return {f"{base.ID_LABEL}={wishes.record.id},{text}": names for text, names in found.items()} | scaled
 
 
 def _target(wishes: Wishes, selector: str) -> Json:
@@ -60,7 +64,7 @@ def _balancer(wishes: Wishes, key: str, balancer: Balancer) -> Steps:
     if item and item["location"]["name"] != location:
         fix = "Put its location back, or add a balancer of another name. That has another address."
         raise KubewrightError(f"The balancer {key} cannot move from {item['location']['name']}.", fix=fix)
-    targets = sum(size_of(wishes.spec.pools[pool]) for pool in set().union(*selectors.values()))
+    targets = sum(largest_size_of(wishes.spec.pools[pool]) for pool in set().union(*selectors.values()))
     kind = _checked_type(wishes, key, balancer, item, len(ports), targets)
     body = {
         "load_balancer_type": balancer.machine,

@@ -3,18 +3,27 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from ipaddress import ip_network
 from typing import Any
 
 from kubewright.providers import base
-from kubewright.providers.base import Inventory, Resource
+from kubewright.providers.base import Inventory, Resource, ScaledMachine
 from kubewright.providers.hetzner import catalogue, prices
 from kubewright.providers.hetzner.api import Json
-from kubewright.providers.hetzner.project import IMAGE_LABEL, LABELLED, VOLUME_LABEL, WHOLE, Project, is_regular
+from kubewright.providers.hetzner.project import (
+    IMAGE_LABEL,
+    LABELLED,
+    NODE_GROUP_LABEL,
+    VOLUME_LABEL,
+    WHOLE,
+    Project,
+    is_regular,
+)
 from kubewright.providers.hetzner.wishes import gateway_name, templates
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, has_public_address, stem_of
+from kubewright.spec.nodes import Node, has_public_address, node_groups_of, stem_of
 from kubewright.spec.values import address_in
 
 _ON = ("running", "initializing", "starting", "migrating")
@@ -37,7 +46,8 @@ def inventory_of(project: Project, settings: Provider, spec: ClusterSpec | None)
             if is_regular(item) and kind == "servers":
                 described = _server(project, settings, item, wanted.get(stem_of(item["name"])))
             elif is_regular(item) and kind == "load_balancers":
-                described = {"kind": "balancer", "learnt": {"address": _address_of(item)}}
+                learnt = {"address": _address_of(item), "private_address": private_address(project, item)}
+                described = {"kind": "balancer", "learnt": learnt}
             name, cluster_id = item["name"] or item["description"], item["labels"].get(base.ID_LABEL, "")
             resources.append(
                 Resource(name=name, cluster_id=cluster_id, cost=prices.of(project.pricing, kind, item), **described)
@@ -47,10 +57,28 @@ def inventory_of(project: Project, settings: Provider, spec: ClusterSpec | None)
     return Inventory(
         resources=tuple(resources),
         architectures=frozenset(catalogue.ARCHITECTURES[item["architecture"]] for item in known),
+        scaled=tuple(_scaled(project, server) for _, server in sorted(project.scaled().items())),
+        scaling_costs=_scaling_costs(project, spec) if spec else {},
         currency=project.pricing["currency"],
         warnings=tuple(dict.fromkeys(_retired_types(project))) if spec else (),
         details=project,
     )
+
+
+def _scaled(project: Project, server: Json) -> ScaledMachine:
+    address = private_address(project, server) or (server["public_net"]["ipv4"] or {}).get("ip")
+    return ScaledMachine(server["name"], project.scaled_pool(server) or "", server["labels"][NODE_GROUP_LABEL], address)
+
+
+def _scaling_costs(project: Project, spec: ClusterSpec) -> dict[str, tuple[Decimal, Decimal]]:
+    costs: dict[str, tuple[Decimal, Decimal]] = {}
+    for group in node_groups_of(spec):
+        if kind := project.catalogue("server_types").get(group.server.machine or ""):
+            has_ipv4 = bool(group.server.public_ipv4)
+            each = prices.server(project.pricing, kind, group.location, has_ipv4=has_ipv4, has_backups=False)
+            least, most = costs.get(group.pool, (Decimal(0), Decimal(0)))
+            costs[group.pool] = least + each * group.min, most + each * group.max
+    return costs
 
 
 def _address_of(balancer: Json) -> str | None:

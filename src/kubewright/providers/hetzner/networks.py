@@ -9,10 +9,10 @@ from kubewright.providers.base import LEARN, is_unknown
 from kubewright.providers.hetzner.actions import Call, Ensure
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.placement import zone_of
-from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name
+from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, templates
 from kubewright.spec.cloud_checks import default_subnet
 from kubewright.spec.cloud_keys import Firewall
-from kubewright.spec.nodes import nodes_of
+from kubewright.spec.nodes import autoscaled_nodes
 from kubewright.spec.wiring import wiring_of
 
 ANYWHERE = ("0.0.0.0/0", "::/0")
@@ -25,7 +25,8 @@ _ETCD = "2379-2380"
 def subnets(wishes: Wishes) -> list[str]:
     """Those that the network will have."""
     present = wishes.project.brought.get("network") or wishes.project.own("networks").get(wishes.record.name, {})
-    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in wishes.nodes.values()))
+    nodes = (*wishes.nodes.values(), *autoscaled_nodes(wishes.spec))
+    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in nodes))
     return sorted({*(item["ip_range"] for item in present.get("subnets", ())), *filter(None, wanted)})
 
 
@@ -66,13 +67,15 @@ def rules(wishes: Wishes) -> list[Json]:
     spec, record = wishes.spec, wishes.record
     settings, wiring = spec.firewall or Firewall(), wiring_of(spec)
     # A port stays open until the last node has left it.
-    ports = {node.ssh.port for node in nodes_of(spec)} | {node.ssh.port for node in record.machines.values()}
+    ports = {node.ssh.port for node in templates(spec).values()} | {node.ssh.port for node in record.machines.values()}
     ports |= {spec.ssh.port} if wishes.settings.nat else set()
     found: dict[tuple[str, str, str | None], Iterable[str]] = {}
     found |= {("in", "tcp", str(port)): spec.ssh.allow or ANYWHERE for port in sorted(ports)}
     found["in", "tcp", str(API_PORT)] = ANYWHERE if spec.api.allow is None else spec.api.allow
     found["in", "icmp", None] = ANYWHERE * settings.icmp
     egress = list(_EGRESS)
+    if autoscaled_nodes(spec):  # Their API address may be a public one.
+        egress.append(("tcp", str(API_PORT)))
     if wishes.network is None:
         planes = (node.node_addresses[0] for node in record.control_planes.values())
         found["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]

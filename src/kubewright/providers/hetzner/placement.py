@@ -8,7 +8,7 @@ from typing import Any
 
 from kubewright.errors import InputError, KubewrightError, combined
 from kubewright.providers.base import Placement, unknown
-from kubewright.providers.hetzner import catalogue
+from kubewright.providers.hetzner import catalogue, scaling
 from kubewright.providers.hetzner.inventory import brought_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, SLOT_LABEL, Project
 from kubewright.providers.hetzner.wishes import gateway_name, home_location, templates
@@ -36,7 +36,7 @@ def place(spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None,
             sites.add(name, wanted[stem_of(name)])
         except KubewrightError as error:
             failures[error.what] = error
-    if errors := [*failures.values(), *_network_problems(spec, names, project)]:
+    if errors := [*failures.values(), *scaling.problems(spec, project), *_network_problems(spec, names, project)]:
         raise combined(f"Nothing was changed in {spec.name}.", errors)
     nodes: dict[str, dict[str, Any]] = {name: {"site": {}} for name in (record.nodes if record else ())}
     for name in names:
@@ -160,12 +160,14 @@ def _network_problems(spec: ClusterSpec, names: Sequence[str], project: Project)
         what = f"The cluster's network is not in {zone_of(spec, project)}, and cannot move."
         yield InputError(what, fix="Put the locations back, or destroy the cluster and apply again.")
     own = {item["id"] for kind in ("servers", "load_balancers") for item in project.own(kind).values()}
+    own |= {item["id"] for item in project.scaled().values()}
     others = len({*network["servers"], *network.get("load_balancers", ())} - own)
     # One more while a server is replaced.
     spare = bool(project.own("servers").keys() - {*names, gateway_name(spec.name)}) and bool(
         set(names) - project.own("servers").keys()
     )
     needed = others + len(names) + len(spec.balancers or ()) + bool(provider_of(spec).nat)
+    needed += sum(pool.autoscale.max for pool in spec.pools.values() if pool.autoscale)
     spare = spare and any(pool.max_surge != 0 for pool in spec.pools.values())
     if needed + spare > MOST_ATTACHMENTS:
         what = f"A private network takes {MOST_ATTACHMENTS} servers and balancers, and this needs {needed + spare}."

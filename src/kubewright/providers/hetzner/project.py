@@ -8,12 +8,14 @@ from kubewright.errors import InputError
 from kubewright.providers import base
 from kubewright.providers.hetzner.api import Api, Json
 from kubewright.spec.model import ClusterSpec
+from kubewright.spec.node_groups import pool_of_group
 from kubewright.spec.nodes import provider_of
 
 ROLE_LABEL, IMAGE_LABEL, GROUP_LABEL = "kubewright-role", "kubewright-image", "kubewright-group"
 SLOT_LABEL, VOLUME_LABEL = "kubewright-slot", "kubewright-volume"
 BUILDER_LABEL = "kubewright-builder"  # On a server that is there to make a snapshot.
 FOUND_LABEL = "kubewright-found"  # On what the cluster's controllers made, once destroy has begun.
+NODE_GROUP_LABEL = "hcloud/node-group"  # The autoscaler's.
 
 WITH_ADDRESSES = ("servers", "load_balancers", "volumes", "floating_ips")
 LABELLED = (*WITH_ADDRESSES, "networks", "firewalls")
@@ -31,6 +33,7 @@ class Project:
     items: dict[str, list[Json]] = field(default_factory=dict)  # By kind. Some lists have strangers too.
     brought: dict[str, Json] = field(default_factory=dict)  # `network`, `firewall` and `balancer`, by the file's ids.
     pricing: Json = field(default_factory=dict)
+    in_node_groups: list[Json] = field(default_factory=list)  # The servers of any cluster's autoscaler.
 
     def named(self, kind: str) -> list[Json]:
         """All that carry the cluster's name, whatever their id."""
@@ -38,6 +41,13 @@ class Project:
 
     def own(self, kind: str) -> dict[str, Json]:
         return {item["name"]: item for item in self.named(kind) if is_regular(item)}
+
+    def scaled(self) -> dict[str, Json]:
+        return {item["name"]: item for item in self.in_node_groups if self.scaled_pool(item)}
+
+    def scaled_pool(self, server: Json) -> str | None:
+        """The cluster's pool that the autoscaler made it for, if any."""
+        return pool_of_group(self.cluster, server["labels"].get(NODE_GROUP_LABEL, ""), server["location"]["name"])
 
     def catalogue(self, kind: str) -> dict[str, Json]:
         return {item["name"]: item for item in self.items.get(kind, ())}
@@ -65,7 +75,9 @@ async def read(api: Api, cluster: str, spec: ClusterSpec | None) -> Project:
     queries["images"] = {"type": ["system", "snapshot"], "include_deprecated": "true"}
     if spec:
         queries |= {kind: {} for kind in ("server_types", "locations", *["load_balancer_types"] * bool(spec.balancers))}
-    return Project(cluster, await _lists(api, queries), await _brought(api, spec) if spec else {}, pricing)
+    items, brought = await _lists(api, queries), await _brought(api, spec) if spec else {}
+    grouped = await api.listing("servers", label_selector=NODE_GROUP_LABEL) if spec else []
+    return Project(cluster, items, brought, pricing, grouped)
 
 
 async def _brought(api: Api, spec: ClusterSpec) -> dict[str, Json]:

@@ -6,16 +6,18 @@ from typing import Any
 
 from kubewright.engine.steps import Step
 from kubewright.hosts.traits import Traits
-from kubewright.providers.base import Inventory, Placement
+from kubewright.providers.base import Inventory, Placement, Scaling
 from kubewright.providers.hetzner import attachments, balancers, networks, placement, removal, servers
 from kubewright.providers.hetzner import project as projects
 from kubewright.providers.hetzner.actions import Cloud, Delete
 from kubewright.providers.hetzner.api import Api
 from kubewright.providers.hetzner.inventory import inventory_of
+from kubewright.providers.hetzner.scaling import HetznerScaling
 from kubewright.providers.hetzner.waiting import Waiter
 from kubewright.providers.hetzner.wishes import Wishes
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import autoscaled_nodes
 from kubewright.spec.secrets import SecretReader
 from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import Release
@@ -81,11 +83,15 @@ class HetznerProvider:
     ) -> Sequence[Step[object]]:
         return list(removal.leftovers(self._wishes(before, inventory), self._wishes(after, inventory), allow))
 
+    def scaling(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Scaling | None:
+        wishes = self._wishes(record, inventory)
+        return HetznerScaling(wishes, public_keys) if autoscaled_nodes(wishes.spec) else None
+
     def retarget(self, record: ClusterRecord) -> None:
         return None
 
     def delete(self, node: str, inventory: Inventory) -> Delete | None:
-        server = inventory.details.own("servers").get(node)
+        server = (inventory.details.scaled() | inventory.details.own("servers")).get(node)
         return Delete(self._cloud, "servers", server["id"]) if server else None
 
     def deliver(self, node: str, release: Release) -> None:

@@ -15,6 +15,7 @@ from kubewright.providers.hetzner.project import (
     BUILDER_LABEL,
     FOUND_LABEL,
     LABELLED,
+    NODE_GROUP_LABEL,
     ROLE_LABEL,
     SLOT_LABEL,
     WHOLE,
@@ -80,7 +81,8 @@ def leftovers(before: Wishes, wishes: Wishes, allow: Collection[str]) -> Steps:
     doomed += [
         ("placement_groups", x) for name, x in groups if name not in filling and staying.isdisjoint(x["servers"])
     ]
-    if not wishes.settings.nat and not any(node.is_behind_gateway for node in record.nodes.values()):
+    is_needed = any(node.is_behind_gateway for node in record.nodes.values())
+    if not (wishes.settings.nat or is_needed or any(not x["public_net"]["ipv4"] for x in project.scaled().values())):
         doomed += [("servers", item) for name, item in wishes.servers.items() if name == gateway_name(record.name)]
         yield from _unrouting(wishes.cloud, project)
     for kind, item in doomed:
@@ -109,7 +111,8 @@ def made_by_controllers(project: Project) -> Iterator[tuple[str, Json]]:
     def unclaimed(kind: str) -> Iterator[Json]:
         return (item for item in project.items[kind] if base.CLUSTER_LABEL not in item["labels"])
 
-    scaled = [x for x in unclaimed("servers") if "hcloud/node-group" in x["labels"] and is_inside(x)]
+    scaled = [x for x in unclaimed("servers") if NODE_GROUP_LABEL in x["labels"]]
+    scaled = [x for x in scaled if is_inside(x) or project.scaled_pool(x)]
     yield from (("servers", item) for item in scaled)
     servers = {item["id"] for item in (*project.named("servers"), *scaled)}
     for item in unclaimed("load_balancers"):

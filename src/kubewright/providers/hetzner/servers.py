@@ -99,7 +99,7 @@ def _new(wishes: Wishes, name: str, node: NodeRecord, wanted: Server | None, pub
     if image is None:
         before.append(snapshots.step(wishes, server_type["architecture"], node.ssh, public_key, key, key_steps))
     yield from before
-    others = list(_project_keys(wishes))
+    others = list(project_keys(wishes))
     public = {f"enable_ipv{family}": has_public_address(wishes.settings, wanted, family) for family in (4, 6)}
     body: Json = {
         "server_type": wanted.machine,
@@ -157,7 +157,7 @@ def ssh_key(wishes: Wishes, public_key: str) -> tuple[Id, list[Step[object]]]:
     return Id("ssh_keys", name), list(made)
 
 
-def _project_keys(wishes: Wishes) -> Iterator[Json]:
+def project_keys(wishes: Wishes) -> Iterator[Json]:
     keys = wishes.project.items["ssh_keys"]
     for text in wishes.settings.ssh_keys or ():
         label, _, value = text.partition("=")

@@ -12,7 +12,7 @@ from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import Project
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, provider_of, stem_of
+from kubewright.spec.nodes import Node, autoscaled_nodes, nodes_of, provider_of, stem_of
 from kubewright.store.records import ClusterRecord
 
 Steps = Iterator[Step[object]]
@@ -30,7 +30,7 @@ def gateway_name(cluster: str) -> str:
 
 def templates(spec: ClusterSpec) -> dict[str, Node]:
     """By the stem of their names. A node's number says nothing about its settings."""
-    return {stem_of(node.name): node for node in nodes_of(spec)}
+    return {stem_of(node.name): node for node in (*nodes_of(spec), *autoscaled_nodes(spec))}
 
 
 def home_location(spec: ClusterSpec) -> str:

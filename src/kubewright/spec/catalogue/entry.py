@@ -9,6 +9,7 @@ from pydantic import Field
 from kubewright.spec.base import Secret, Section
 from kubewright.spec.chart_values import ChartVersion, FreeValues, Repository, ValuePath, Values
 from kubewright.spec.cloud_keys import Balancer, FirewallRule, Provider
+from kubewright.spec.node_groups import NodeGroup
 from kubewright.spec.problems import Fault
 from kubewright.spec.values import PositiveCount
 
@@ -34,6 +35,8 @@ class Surroundings:
     wireguard: bool
     mtu: int | None  # Of the links between nodes, where the provider fixes it.
     api: tuple[str, int]  # Where every node's own network reaches the API, with no service and no kube-proxy.
+    node_groups: tuple[NodeGroup, ...] = ()  # Of the autoscaled pools.
+    firewall_name: str | None = None  # The cloud's firewall, by its name or id.
     control_planes: int
     schedulable: int  # The nodes that take pods with no toleration. An autoscaled pool counts with its minimum.
     node_ranges: tuple[str, ...] = ()  # The nodes' own addresses lie in these. Empty where the file does not tell.

@@ -7,6 +7,7 @@ if [ -e /etc/rancher/k3s/k3s.yaml ]; then
     ask -n kube-system nodes,deployments -o json &&
     section names &&
     ask clusterrolebindings -o name &&
+    ask -n kube-system secrets -o name &&
     section whole
 fi
 
