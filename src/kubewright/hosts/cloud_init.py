@@ -5,7 +5,7 @@ import lzma
 from collections.abc import Sequence
 from typing import Any
 
-from kubewright.hosts.batch import File, sh
+from kubewright.hosts.batch import STATE, File, sh
 from kubewright.hosts.session import script
 from kubewright.spec.writing import to_yaml
 
@@ -15,6 +15,7 @@ _NO_PASSWORDS = {
     "permissions": "0644",
     "content": "PasswordAuthentication no\nKbdInteractiveAuthentication no\n",
 }
+_MOVE_SSHD = f"{STATE}/move-sshd.sh"
 _LARGEST_UNPACKED = 2048
 # Not cloud-init's own gzip, whose window is too small for the scripts' repetitions. cloud-init itself needs Python.
 _UNPACK = """umask 077
@@ -40,6 +41,9 @@ def user_data(
     if user != "root":
         # With a group of its own, a name like `admin` would clash with one that the image has.
         account |= {"sudo": "ALL=(ALL) NOPASSWD:ALL", "shell": "/bin/bash", "no_user_group": True}
+    moving = [["bash", "-c", _moving_sshd(port)]] * (port != 22)
+    if moving and packed:
+        files, moving = (*files, File(_MOVE_SSHD, _moving_sshd(port))), [["bash", _MOVE_SSHD]]
     large = [file for file in files if packed and len(file.content) > _LARGEST_UNPACKED]
     config: dict[str, Any] = {
         **({"hostname": hostname} if hostname else {}),
@@ -56,9 +60,8 @@ def user_data(
         # The root is read-only, and /var is the last partition.
         config |= {"growpart": {"devices": ["/var"]}, "resize_rootfs": False}
         commands.append(["btrfs", "filesystem", "resize", "max", "/var"])
-    if port != 22:
-        commands.append(["bash", "-c", _moving_sshd(port)])
     commands += (["sh", "-c", _UNPACK, "sh", file.path, f"{file.mode:o}"] for file in large)
+    commands += moving
     if then_start:
         commands.append(["systemctl", "enable", "--now", "--no-block", then_start])
     return "#cloud-config\n" + to_yaml(config | ({"runcmd": commands} if commands else {}))
@@ -68,7 +71,7 @@ def _written(file: File, *, packed: bool) -> dict[str, str]:
     entry = {"path": file.path, "permissions": f"{file.mode:04o}", "content": file.content}
     if not packed:
         return entry
-    content = base64.b64encode(lzma.compress(file.content.encode(), preset=4)).decode()
+    content = base64.b64encode(lzma.compress(file.content.encode(), preset=6)).decode()
     return entry | {"path": f"{file.path}.xz", "encoding": "b64", "content": content}
 
 

@@ -45,9 +45,9 @@ def config_of(world, plan):
     return json.loads(published(world, plan)[0]["config.json"])["nodeConfigs"][GROUP]
 
 
-def set_up_script(config):
+def set_up_script(config, name="set-up.sh"):
     files = YAML(typ="safe").load(config["cloudInit"])["write_files"]
-    return lzma.decompress(base64.b64decode(next(x for x in files if "set-up.sh" in x["path"])["content"])).decode()
+    return lzma.decompress(base64.b64decode(next(x for x in files if name in x["path"])["content"])).decode()
 
 
 def grow(world, count, version="1.34.3", **fields):
@@ -82,7 +82,7 @@ def test_nodes_get_the_pools_settings_and_the_private_api_address_and_only_their
         "keep_route",
     ):
         assert words in script
-    assert "listen_on 2200" in config["cloudInit"]
+    assert "listen_on 2200" in set_up_script(config, "move-sshd.sh")
     assert "2200" in [rule.get("port") for rule in world.all("firewalls")["c"]["rules"]]
     assert {name for name, text in SECRETS.items() if text in script} <= {"autoscaler-token", "ca.crt"}
     assert f"{token['token-id']}.{token['token-secret']}" in script and "expiration" not in token
@@ -156,7 +156,7 @@ def test_a_pool_that_gets_a_count_has_its_new_nodes_before_the_old_go(built):
 def test_a_pool_that_begins_to_autoscale_is_published(built):
     world = built(scaling() | {"pools": document(pools={"web": pool()})["pools"]})
     world.document = scaling()
-    world.apply()
+    assert "leave before the autoscaler makes any" in world.apply().warnings[0]
     assert {"part:autoscaler", "erase:c-web-1"} <= set(world.history) and world.plan().steps == ()
 
 

@@ -105,6 +105,12 @@ def warnings(scene: Scene, supplies: Supplies) -> Iterator[str]:
     old = {x.pool for x, its in _versions(scene) if its != version and x not in doomed(scene)}
     for pool in () if scene.layout.wiring.upgrades_itself else sorted(old):
         yield f"Only new nodes of {pool} get Kubernetes {version}. To swap those that run: kubewright replace {pool}"
+    autoscaled = {name for name, pool in scene.layout.spec.pools.items() if pool.autoscale}
+    for pool in sorted(autoscaled & {node.pool for node in scene.record.nodes.values()}):
+        yield (
+            f"The nodes of {pool} leave before the autoscaler makes any. "
+            "To keep their room, first add the autoscaled pool under another name."
+        )
 
 
 def _require_small_skew(scene: Scene, supplies: Supplies) -> None:

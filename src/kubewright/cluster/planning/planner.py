@@ -188,7 +188,10 @@ def _require_majority(scene: Scene, members: list[Node], stopped: list[str]) -> 
 
 def _needs_allow(scene: Scene, roster: Roster, stored: ClusterRecord | None) -> dict[str, str]:
     needed = {}
-    if pools := sorted({x.pool for x in roster.leaving}.union(x.pool for x in autoscaling.doomed(scene)) - scene.layout.spec.pools.keys()):
+    if pools := sorted(
+        {x.pool for x in roster.leaving}.union(x.pool for x in autoscaling.doomed(scene))
+        - scene.layout.spec.pools.keys()
+    ):
         needed["remove-pool"] = f"It removes the whole pool {', '.join(pools)}."
     if stored and scene.intent.restores:
         needed |= restoring.needs_allow(scene, roster, stored)

@@ -38,6 +38,7 @@ def _script(name: str) -> str:
 _API = _script("api.sh") + texts.waiting("kubelet")
 _ETCD = _script("etcd.sh") + etcd_health()
 _SNAPSHOTS = _script("snapshots.sh") + texts.scratch_etcd()
+_LIBRARY = _API + _ETCD + _script("node.sh") + _script("changes.sh")
 
 
 def _certificates(*words: str) -> str:
@@ -182,7 +183,9 @@ class Kubeadm:
             File(config.DISCOVERY, yaml(config.discovery(layout))),
             *(self._keys(layout) if node.is_control_plane else ()),
         ]
-        return self._batch(layout, node, files, sh("join", node.role))
+        # A worker's script may have to fit into cloud-init data.
+        library = _LIBRARY if node.is_control_plane else _script("node.sh")
+        return self._batch(layout, node, files, sh("join", node.role), library=library)
 
     def join_problems(self, layout: Layout, node: Node) -> Iterable[KubewrightError]:
         return ()
@@ -287,7 +290,7 @@ class Kubeadm:
         files = [File(f"/etc/kubernetes/pki/{name}", layout.secrets[name], mode) for name, mode in modes.items()]
         return [*files, File(f"{config.ENCRYPTION}/config.yaml", yaml(config.encryption(layout)), 0o600)]
 
-    def _batch(self, layout: Layout, node: Node, files: list[File], *commands: str) -> Batch:
+    def _batch(self, layout: Layout, node: Node, files: list[File], *commands: str, library: str = _LIBRARY) -> Batch:
         # The cluster has one kubelet configuration. A pool's own reaches its nodes as a patch.
         patch = json.dumps(node.config.get("KubeletConfiguration", {}), indent=2) + "\n"
         files = [File(f"{config.PATCHES}/kubeletconfiguration+merge.json", patch), *files]
@@ -298,5 +301,4 @@ class Kubeadm:
             "ETCD_SETTINGS": fingerprint(config.cluster(layout).get("etcd")),
             "KUBELET_FLAGS": f"KUBELET_KUBEADM_ARGS={json.dumps(' '.join(config.kubelet_flags(layout, node)))}\n",
         }
-        library = _API + _ETCD + "".join(map(_script, ("node.sh", "changes.sh")))
         return batch(files, library, *(f"{name}={sh(value)}" for name, value in variables.items()), *commands)
