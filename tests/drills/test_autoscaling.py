@@ -24,7 +24,7 @@ WEB = {
     "os": {"after_install": ["echo after >>/root/ran"]},
 }
 # No image of the autoscaler or of Hetzner's controllers can be had here.
-ADDONS = {"cluster-autoscaler": False}
+ADDONS = {"cluster-autoscaler": False, "hetzner-ccm": False, "hetzner-csi": False}
 
 
 def published(project):

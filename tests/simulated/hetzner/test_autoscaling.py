@@ -16,16 +16,10 @@ from kubewright.cluster.workspace import distribution_for
 from kubewright.errors import KubewrightError
 from kubewright.spec.node_groups import group_name
 from tests.simulated.hetzner.cloud import document, pool
-from tests.unit.cluster.stand_ins import turn_on
 from tests.unit.cluster.world import SECRETS
 
 GROUP = group_name("c", "web", "fsn1")
 K3S = {"kubernetes": {"distribution": "k3s"}}
-
-
-@pytest.fixture(autouse=True)
-def cloud_controller(monkeypatch):
-    turn_on(monkeypatch, "hetzner-ccm", "cloud-controller")
 
 
 def scaling(provider=None, web=None, **settings):

@@ -8,7 +8,6 @@ from kubewright.spec.addons import surroundings_of
 from kubewright.spec.base import Secret
 from kubewright.spec.node_groups import group_name, pool_of_group
 from kubewright.spec.nodes import resolved
-from tests.unit.cluster.stand_ins import turn_on
 from tests.unit.spec.samples import LOCAL, loaded, refusal
 
 API = "api: {balancer: api}\nbalancers: {api: {}}\n"
@@ -26,11 +25,6 @@ pools:
 """
 OTHER = "  big: {machine: cx33, location: fsn1, autoscale: {max: 1}, %s}\n"
 ENTRY = "addons.cluster-autoscaler"
-
-
-@pytest.fixture(autouse=True)
-def cloud_controller(monkeypatch):
-    turn_on(monkeypatch, "hetzner-ccm", "cloud-controller")
 
 
 def spec_of(folder, text):
@@ -76,10 +70,9 @@ def test_what_an_autoscaled_pool_cannot_have_is_refused_by_name(tmp_path, text, 
     assert key in problem.key and words in f"{problem.message} {problem.fix}"
 
 
-def test_the_autoscaler_needs_a_cloud_controller_unless_it_is_the_users_own(tmp_path, monkeypatch):
-    turn_on(monkeypatch, "hetzner-ccm", "platform")
-    assert "Leave hetzner-ccm on" in refusal(tmp_path, FILE).problems[0].fix
-    spec = spec_of(tmp_path, FILE + "addons: {cluster-autoscaler: false}")
+def test_the_autoscaler_needs_a_cloud_controller_unless_it_is_the_users_own(tmp_path):
+    assert "Leave hetzner-ccm on" in refusal(tmp_path, FILE + "addons: {hetzner-ccm: false}").problems[0].fix
+    spec = spec_of(tmp_path, FILE + "addons: {cluster-autoscaler: false, hetzner-ccm: false}")
     assert "cluster-autoscaler" not in surroundings_of(spec).addons
 
 
