@@ -23,8 +23,8 @@ WEB = {
     "ssh": {"port": 2200},
     "os": {"after_install": ["echo after >>/root/ran"]},
 }
-# No image of the autoscaler or of Hetzner's controllers can be had here.
-ADDONS = {"cluster-autoscaler": False, "hetzner-ccm": False, "hetzner-csi": False}
+# No image of the autoscaler is in the tests' registry, so the file says that it is the user's own.
+ADDONS = {"cluster-autoscaler": False}
 
 
 def published(project):

@@ -60,6 +60,7 @@ def hetzner_project(site, tmp_path_factory):
             patch.setenv("HCLOUD_TOKEN", simulator.token)
             document["providers"]["cloud"]["endpoint"], simulator.machines = simulator.endpoint, hosts
             document |= {"name": "shop", "api": {"balancer": "api"}, "balancers": {"api": {}}}
+            document["addons"] = {"hetzner-ccm": False, "hetzner-csi": False} | document.get("addons", {})
             project = Project(folder, document | {"kubernetes": copy.deepcopy(plain_hosts.KUBERNETES)})
             project.name, project.simulator = "shop", simulator
             yield project

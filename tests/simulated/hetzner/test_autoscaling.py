@@ -189,6 +189,12 @@ def test_a_deleted_secret_and_a_new_token_are_published(built, monkeypatch):
     assert "second.0000000000000000" in set_up_script(config_of(world, world.plan()))
 
 
+def test_rotation_is_refused_while_the_old_token_cannot_be_withdrawn(built):
+    (world := built(scaling())).expired.add("c-control-1")
+    with pytest.raises(KubewrightError, match="old token would stay"):
+        world.plan(rotates_token=True)
+
+
 def test_microos_is_built_for_a_pool_that_has_no_server_yet(cloud):
     world = cloud(scaling(web={"image": "microos", "machine": "cax11"}, **K3S))
     config = config_of(world, world.apply())

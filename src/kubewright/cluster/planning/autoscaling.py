@@ -27,6 +27,8 @@ def publishing(scene: Scene, supplies: Supplies) -> Stage:
     """It comes after any upgrade, since no kubelet may be newer than a control plane."""
     is_new = not scene.record.established or scene.intent.restores
     if not (is_new or _can_change(scene)):
+        if scene.intent.rotates_token:
+            raise RefusedError("The cluster does not answer, so the old token would stay.", fix="Run apply first.")
         return ()
     _require_small_skew(scene, supplies)
     scene = _at_the_end(scene, supplies)
