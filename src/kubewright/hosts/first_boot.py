@@ -10,8 +10,8 @@ _SET_UP, _START, _GUARD = (f"{STATE}/{name}.sh" for name in ("set-up", "first-bo
 def files(body: str, *, name: str, address: str, network: str) -> list[File]:
     """In `body`, the words `name` and `address` stand for the machine's own. It is run until it succeeds."""
     start = f"{sh('set', '--', _SET_UP, name, address, network)}\n{script('first_boot.sh')}"
-    # A unit of its own, because the components wait for cloud-init to end.
-    service = (f"ExecStart=/bin/bash {_START}", "Restart=on-failure", "RestartSec=5")
+    # A unit of its own, because the components wait for cloud-init to end. Only with a user named is HOME set.
+    service = (f"ExecStart=/bin/bash {_START}", "User=root", "Restart=on-failure", "RestartSec=5")
     return [
         File(_SET_UP, f"{script('prelude.sh')}\n{body}\n", 0o600),
         File(_START, start),
