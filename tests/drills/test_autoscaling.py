@@ -59,6 +59,10 @@ def wait_until_ready(project, server):
 
 
 def answer_to(project, pod):
+    """The stand-in for flannel does not masquerade, so an answer needs a route back to the pod."""
+    found = project.get("pod", pod)
+    (server,) = (x for x in project.simulator.all()["servers"] if x["name"] == found["spec"]["nodeName"])
+    run("ip", "route", "replace", found["status"]["podIP"], "via", server["public_net"]["ipv4"]["ip"])
     script = f"printf 'GET /userdata HTTP/1.0\\r\\n\\r\\n' | nc -w 2 {METADATA} {PORT} | tail -n 1"
     return project.kubectl("exec", pod, "--", "sh", "-c", script)
 
