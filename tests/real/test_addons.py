@@ -172,6 +172,8 @@ def test_f26_failures_come_with_events_and_log_lines_and_stop_only_what_needs_th
     assert "log: the schema is locked" in hooked["cause"]
     assert "Service default/front has no address" in front["cause"]
     assert "the cloud refuses more balancers" in front["cause"]
+    ailing = {name for name, complaint in cluster.json("status")[0]["addons"].items() if complaint}
+    assert ailing == {"local-path", "hooked", "front"}
     assert steps["workload:behind"]["state"] == "skipped"
 
     status = {"status": {"loadBalancer": {"ingress": [{"hostname": "lb.example.com"}]}}}

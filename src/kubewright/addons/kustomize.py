@@ -14,7 +14,7 @@ from kubewright.addons.objects import Object
 from kubewright.addons.parameters import Parameters
 from kubewright.errors import InputError, KubewrightError
 from kubewright.spec.base import Section
-from kubewright.spec.workload_keys import Overlay, Patch, Workload
+from kubewright.spec.workload_keys import Overlay, Patch, Workload, is_remote
 from kubewright.spec.writing import to_yaml
 from kubewright.tools import process, programs
 
@@ -44,13 +44,9 @@ def kustomization(workload: Workload, resources: Sequence[str], locate: Locate, 
     return header | {to_camel(key): spelt(key, value) for key, value in own.items() if value is not None}
 
 
-def is_remote(location: str) -> bool:
-    return "://" in location or location.startswith(("github.com/", "git@"))
-
-
 def existing(location: str, folder: Path, key: str) -> Path:
     path = files.resolve(location, folder)
-    if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it does not raise for a name that is too long
+    if not os.access(path, os.F_OK):
         raise InputError(f"{key}: there is no {path}.", fix="Correct the path. It starts at the file's folder.")
     return path.resolve()
 

@@ -9,7 +9,7 @@ import typer
 
 import kubewright
 from kubewright import files
-from kubewright.cli.console import counted, show, show_json, show_raw, tell
+from kubewright.cli.console import counted, show, show_json, show_raw, tell, warn
 from kubewright.cli.options import Shared
 from kubewright.errors import InputError, RefusedError
 from kubewright.spec.loading import load
@@ -17,6 +17,7 @@ from kubewright.spec.nodes import provider_of, resolved, role_count
 from kubewright.spec.problems import quoted
 from kubewright.spec.schema import json_schema
 from kubewright.spec.values import is_name
+from kubewright.spec.workload_checks import missing_paths
 from kubewright.spec.writing import to_yaml
 
 
@@ -56,6 +57,8 @@ def validate(shared: Shared) -> None:
     specs = [variant.spec for variant in file.variants]
     if shared.environment is not None or shared.cluster is not None:
         specs = file.select(shared.environment, shared.cluster)
+    for warning in dict.fromkeys(text for spec in specs for text in missing_paths(spec, file.folder)):
+        warn(warning)
     if shared.json:
         show_json({"valid": True, "clusters": [spec.name for spec in specs]})
         return

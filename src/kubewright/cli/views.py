@@ -132,6 +132,10 @@ def show_status(status: "Status") -> None:
         show(line, (node.health, "green" if node.health == "ready" else "red"))
     for remark in (*(f"{node.name}: {node.detail}" for node in status.nodes if node.detail), *status.problems):
         show(remark)
+    if well := [name for name, complaint in status.addons.items() if not complaint]:
+        show(f"Healthy add-ons and workloads: {', '.join(well)}.")
+    for name in sorted(status.addons.keys() - well):
+        show((f"{name}: ", "red"), status.addons[name])
     hours = (datetime.now(UTC) - status.last_backup) / timedelta(hours=1) if status.last_backup else None
     show("There is no backup." if hours is None else f"The newest backup is {hours:.1f} hours old.")
     for warning in status.warnings:

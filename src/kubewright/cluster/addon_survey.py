@@ -1,17 +1,30 @@
-"""Looks at add-ons and workloads for a plan, where there are or were any."""
+"""Looks at add-ons and workloads for a plan or a status, where there are or were any."""
 
 from dataclasses import replace
 
+from kubewright.addons import checkup
 from kubewright.addons.bundles import bundles_of, warnings_of
 from kubewright.addons.survey import Survey, survey
 from kubewright.cluster import api_access
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.status import Status
 from kubewright.cluster.workspace import Workspace
 from kubewright.errors import InputError, KubewrightError, combined
 from kubewright.spec.model import ClusterSpec
 
 _UNSEEN = "The API does not answer, so add-ons and workloads are left as they are. Run apply again once it does."
+
+
+async def with_addon_health(workspace: Workspace, seen: Observation, status: Status) -> Status:
+    if not (seen.api and seen.record and seen.record.has_addons):
+        return status
+    try:
+        async with api_access.reach(workspace) as kube:
+            found = await checkup.complaints(kube)
+    except KubewrightError as error:
+        return replace(status, warnings=(*status.warnings, f"Add-ons cannot be seen. {error.what}"))
+    return replace(status, addons={name: workspace.masker.mask(text) for name, text in sorted(found.items())})
 
 
 async def survey_addons(

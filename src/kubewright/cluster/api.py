@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from kubewright.cluster import kubeconfig, outputs, plans, recovery, rendering, saved_plans
 from kubewright.cluster.acting.backups import Verification
+from kubewright.cluster.addon_survey import with_addon_health
 from kubewright.cluster.catalogue import Catalogue, StoredBackup
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import observe, targets_of
@@ -168,8 +169,8 @@ class Cluster:
         with self._command().working(allow) as (runner, workspace):
             workspace.store.existing_record()
             seen = runner.run(observe(workspace, self.spec, wait_for_batches=False))
-            catalogue = Catalogue.of(workspace, seen)
-        return assess(self.spec, seen, catalogue, workspace.distribution)
+            status = assess(self.spec, seen, Catalogue.of(workspace, seen), workspace.distribution)
+            return runner.run(with_addon_health(workspace, seen, status))
 
     def kubeconfig(self) -> str:
         return to_yaml(self.kubeconfig_data())

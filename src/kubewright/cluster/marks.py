@@ -1,4 +1,4 @@
-"""A node's labels, annotations and taints. kubewright removes only those that it set."""
+"""A node's labels, annotations and taints. kubewright removes only those that it or the distribution set."""
 
 import json
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 from kubewright.spec.values import split_taint
 
 DRAINED = "kubewright-drained"
+NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 _OURS = "kubewright-managed"
 
 
@@ -15,6 +16,7 @@ class Marks:
     labels: dict[str, str]
     annotations: dict[str, str]
     taints: tuple[str, ...]
+    unwanted_labels: tuple[str, ...] = ()  # Of those that the distribution sets.
 
     def patch(self, node: dict[str, Any]) -> dict[str, Any] | None:
         """The merge patch that gives the Node object these marks, or None if it has them."""
@@ -29,7 +31,7 @@ class Marks:
         changes = {}
         for kind, entries in (("labels", self.labels), ("annotations", self.annotations | {_OURS: json.dumps(note)})):
             current = metadata.get(kind, {})
-            target = dict.fromkeys(ours.get(kind, ())) | entries
+            target = dict.fromkeys((*ours.get(kind, ()), *self.unwanted_labels * (kind == "labels"))) | entries
             changes[kind] = {key: value for key, value in target.items() if current.get(key) != value}
         reopened: dict[str, Any] = {}
         if DRAINED in metadata.get("annotations", {}):

@@ -1,7 +1,7 @@
 """The health of each node, from one observation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -46,6 +46,7 @@ class Status:
     problems: tuple[str, ...]  # Of the cluster as a whole.
     last_backup: datetime | None = None
     warnings: tuple[str, ...] = ()  # What will become a problem.
+    addons: dict[str, str] = field(default_factory=dict)  # With workloads. What ails each, or nothing.
 
     @property
     def healthy(self) -> bool:

@@ -1,13 +1,16 @@
 """Mistakes in the user's own workloads."""
 
 import graphlib
+import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
+from kubewright import files
 from kubewright.spec.catalogue import ENTRIES
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.problems import Doubts, Fault, quoted, suggest
-from kubewright.spec.workload_keys import Overlay, Workload
+from kubewright.spec.workload_keys import Overlay, Workload, is_remote
 
 _LONGEST_RELEASE_NAME = 53
 _OF_A_REPOSITORY = ("version", "username", "password", "plain_http")
@@ -33,6 +36,15 @@ def workload_faults(spec: ClusterSpec, doubts: Doubts, addons: set[str]) -> Iter
     except graphlib.CycleError as error:
         circle = error.args[1][::-1]
         yield Fault(("workloads", circle[0], "needs"), f"{' needs '.join(circle)}.", "Break the circle.")
+
+
+def missing_paths(spec: ClusterSpec, folder: Path) -> Iterator[str]:
+    """No fault of the file's, since most commands do without them."""
+    for name, workload in (spec.workloads or {}).items():
+        chart = [workload.chart] if workload.chart and not workload.repository else []
+        for location in (*chart, *(workload.kustomize or ()), *(workload.manifests or ())):
+            if not is_remote(location) and not os.access(path := files.resolve(location, folder), os.F_OK):
+                yield f"workloads.{name}: there is no {path}, and plan will need it."
 
 
 def _idle(workload: Workload, keys: tuple[str, ...], message: str) -> Iterator[Fault]:

@@ -10,6 +10,10 @@ from kubewright.spec.catalogue.entry import Installable
 from kubewright.spec.chart_values import typed
 
 
+def is_remote(location: str) -> bool:
+    return "://" in location or location.startswith(("github.com/", "git@"))
+
+
 def _location(text: str) -> str:
     if not text.strip() or not text.isprintable():
         raise values.invalid("This is not a path or an address.", "Write one like ./deploy.")

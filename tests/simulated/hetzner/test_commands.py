@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from kubewright.addons import sources
 from kubewright.tools import upstream
 from tests.unit.cli.test_commands import run
 
 
 @pytest.fixture(autouse=True)
-def starter(hetzner, tmp_path, monkeypatch):
+def starter(hetzner, repository, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run("init", "--provider", "hetzner")
     text = Path("kubewright.yaml").read_text()
@@ -21,6 +22,10 @@ def starter(hetzner, tmp_path, monkeypatch):
         checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
         return release.model_copy(update={"checksums": checksums})
 
+    async def chart(bundle, reader):
+        return repository.publish(bundle.chart.name, bundle.version).read_bytes()
+
+    monkeypatch.setattr(sources, "chart", chart)
     monkeypatch.setattr(upstream, "complete", complete)
 
 
@@ -30,6 +35,7 @@ def test_the_starter_needs_only_a_token_and_its_plan_has_a_price_and_changes_not
     monkeypatch.setenv("HCLOUD_TOKEN", hetzner.read_only_token)
     (plan,) = json.loads(run("plan", "-o", "json").stdout)
     assert plan["price"]["after"] == pytest.approx(sum(step["cost"] or 0 for step in plan["steps"]), abs=0.05)
+    assert {"addon:hetzner-ccm", "addon:hetzner-csi"} <= {step["id"] for step in plan["steps"]}
     assert f"EUR 0.00 now, {plan['price']['after']:.2f} after" in run("plan").stdout
     assert {request.method for request in hetzner.requests} == {"GET"}
 

@@ -8,7 +8,7 @@ from kubewright.cluster.acting.departures import Drain
 from kubewright.cluster.acting.learning import Learnt
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.intent import Intent
-from kubewright.cluster.marks import Marks
+from kubewright.cluster.marks import NO_BALANCERS, Marks
 from kubewright.cluster.observation import Observation, target_of
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.workspace import Workspace
@@ -18,7 +18,7 @@ from kubewright.hosts.batch import Batch
 from kubewright.hosts.facts import Owner
 from kubewright.hosts.ssh import Target
 from kubewright.providers.base import Provider, owner_labels
-from kubewright.spec.nodes import Node
+from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node
 from kubewright.store.records import ClusterRecord
 
 Stage = tuple[Step[Workspace], ...]
@@ -79,7 +79,10 @@ class Scene:
         return Note(nodes={node.name: {"joined": True, "membership": membership}})
 
     def marks(self, node: Node) -> MarkNode:
-        marks = Marks(node.labels | owner_labels(self.record, node.name), node.annotations, node.taints)
+        # kubeadm keeps the cloud's balancers away from every control plane, also from one that runs their pods.
+        serves = node.is_control_plane and CONTROL_PLANE_TAINT not in node.taints
+        unwanted = (NO_BALANCERS,) * bool(serves and self.layout.wiring.cloud_controller)
+        marks = Marks(node.labels | owner_labels(self.record, node.name), node.annotations, node.taints, unwanted)
         return MarkNode(self.through(), node.name, marks)
 
     def ready(self, node: Node, *, upgraded: bool = False) -> OnCluster:
