@@ -1,7 +1,6 @@
 """Hetzner's default add-ons and a network from a chart, on real hosts. The charts are stand-ins under their names."""
 
 import json
-import os
 import threading
 
 import pytest
@@ -18,6 +17,7 @@ WEB = charts.TEMPLATES["web.yaml"].replace(BUSYBOX, plain_hosts.BUSYBOX)
 EARLY = WEB.replace(
     "      containers:", "      hostNetwork: true\n      tolerations: [{operator: Exists}]\n      containers:"
 )
+EARLY = EARLY.replace("  selector:", "  strategy: {type: Recreate}\n  selector:")
 TEMPLATES = {"flannel": to_yaml(*flannel.objects(["10.244.0.0/16"])), "hetzner-ccm": EARLY, "hetzner-csi": WEB}
 
 
@@ -31,13 +31,17 @@ def play_the_controller(saw):
 
     eventually(lambda: kubectl("rollout", "status", "-n", "kube-system", "deployment/hetzner-ccm", "--timeout=1s"), 300)
     saw += (taint["key"] for taint in json.loads(kubectl("get", "node/shop-control-1", "-ojson"))["spec"]["taints"])
-    kubectl("taint", "node/shop-control-1", f"{UNINITIALIZED}-")
+    kubectl("taint", "node", "shop-control-1", f"{UNINITIALIZED}-")
 
 
 @pytest.fixture(scope="module")
 def cluster(hetzner_project, repository):
     for name, template in TEMPLATES.items():
-        repository.publish(ENTRIES[name].origin.name, ENTRIES[name].origin.version, {"templates/web.yaml": template})
+        repository.publish(
+            ENTRIES[name].origin.name,
+            ENTRIES[name].origin.version,
+            {"templates/web.yaml": template, "templates/secret.yaml": ""},
+        )
     with hetzner_project(document()) as project:
         project.document["addons"] = {name: {"repository": repository.url} for name in TEMPLATES}
         project.save()
@@ -60,16 +64,12 @@ def test_the_network_and_the_controller_come_first_and_the_node_waits_for_them(c
     cluster.run("plan", "--check")
 
 
-def test_a_new_token_restarts_what_has_read_the_old_one(cluster):
+def test_a_new_token_restarts_what_has_read_the_old_one(cluster, monkeypatch):
     def pods():
         return {x["metadata"]["name"] for x in cluster.get("pods", "-A", "-l", "app=hetzner-csi")["items"]}
 
-    # The controller has the host's port, which its successor would wait for.
-    strategy = {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
-    cluster.kubectl("patch", "-n", "kube-system", "deployment/hetzner-ccm", f"--patch={json.dumps(strategy)}")
-    before, cluster.simulator.token = pods(), "b" * 64
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HCLOUD_TOKEN", cluster.simulator.token)
-        assert "b" * 64 not in cluster.run("apply", "--yes").stdout
-        assert eventually(lambda: pods().isdisjoint(before))
-    cluster.simulator.token = os.environ["HCLOUD_TOKEN"]
+    before = pods()
+    monkeypatch.setattr(cluster.simulator, "token", "b" * 64)
+    monkeypatch.setenv("HCLOUD_TOKEN", cluster.simulator.token)
+    assert cluster.simulator.token not in cluster.run("apply", "--yes").stdout
+    assert eventually(lambda: pods().isdisjoint(before))

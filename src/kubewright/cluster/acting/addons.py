@@ -23,7 +23,7 @@ class Deploy:
 
     async def run(self, workspace: Workspace, report: Report) -> None:
         def masked(text: str, fraction: float | None = None) -> None:
-            report(workspace.masker.mask(text), fraction)
+            report(f"{self.change.name}: {workspace.masker.mask(text)}", fraction)
 
         try:
             async with api_access.reach(workspace) as kube:

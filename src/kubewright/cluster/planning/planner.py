@@ -208,7 +208,7 @@ def _reach(record: ClusterRecord, supplies: Supplies, earlier: list[str]) -> Ste
     url = next(iter(api_urls(record).values()))
     return Step(
         id="reach",
-        title=f"try the API at {url} from this machine",
+        title=f"try the API{f' at {url}' * ('<' not in url)} from this machine",
         reason="the kubeconfig has to work from here",
         action=ReachApi(url, supplies.secrets),
         needs=("balancer", "part:settings"),
