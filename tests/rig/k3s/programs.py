@@ -102,6 +102,7 @@ def start_server(cluster, config):
         require(config["advertise-address"] not in cluster["members"], "duplicate node name found")
         require([config.get(key) for key in SHARED] == cluster["shared"], "critical configuration value mismatch")
         add_member(cluster, config)
+        write(Path("/run/units/k3s"), "")  # It gets its vote only once it runs, so the others keep their majority.
     else:
         require(config.get("cluster-init") == "true", "This would be a cluster on SQLite.")
         require(not cluster["members"], "This would be a second cluster.")
