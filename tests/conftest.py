@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, settings
 
+from kubewright.tofu import programs as tofu
 from kubewright.tools import programs
 from tests.rig import build, isolation
 
 pytest_plugins = [
     "tests.rig.buckets",
+    "tests.rig.aws",
     "tests.rig.charts",
     "tests.rig.fixtures",
     "tests.rig.k3s.fixtures",
@@ -40,6 +42,8 @@ def pytest_collection_finish(session):
         )
     elif "helm" in wanted:
         asyncio.run(programs.fetch())
+    if "aws" in wanted:
+        asyncio.run(tofu.fetch("aws"))
     if sys.platform == "linux":
         isolation.isolate()
 

@@ -25,6 +25,7 @@ class Target(StrEnum):
     local = "local"
     static = "static"
     hetzner = "hetzner"
+    aws = "aws"
 
 
 def init(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kubewright.cluster.kubeconfig import api_urls
+from kubewright.cluster.planning.public_certificates import CHAIN, KEY
 from kubewright.cluster.workspace import SSH_KEY
 from kubewright.errors import InputError
 from kubewright.spec.problems import quoted, suggest
@@ -28,6 +29,7 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
         "public-addresses": {name: x.public_addresses[0] for name, x in record.nodes.items() if x.public_addresses},
         "floating-addresses": {name: node.floating_ip for name, node in record.nodes.items() if node.floating_ip},
         "balancer-addresses": record.balancers,
+        "provider-ids": {name: node.provider_id for name, node in record.nodes.items() if node.provider_id},
         "nat-address": record.gateway and record.gateway.address,
     }
     return {key: value for key, value in found.items() if value}
@@ -35,6 +37,7 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
 
 def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:
     by_name_only = {key: secrets[key] for key in _SECRETS if key in secrets} | {"ca-certificate": secrets["ca.crt"]}
+    by_name_only |= {key: value for key, value in secrets.items() if key.startswith((CHAIN, KEY))}
     outputs = public(record) | by_name_only
     if (key := name.replace("_", "-")) not in outputs:
         raise InputError(f"There is no output {quoted(name)}.", fix=suggest(key, list(outputs)))

@@ -14,7 +14,7 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, lease_control_planes, observe, targets_of
 from kubewright.cluster.plan import Plan
 from kubewright.cluster.planning.backup_steps import backup_step, verify_step
-from kubewright.cluster.planning.planner import make_plan
+from kubewright.cluster.planning.planner import make_plan, settle
 from kubewright.cluster.planning.removal import plan_removal
 from kubewright.cluster.saved_plans import basis_of
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
@@ -37,6 +37,8 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: 
     supplies = await gather_supplies(workspace, spec, seen, file, rotates_token=intent.rotates_token)
     provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
     addons = await survey_addons(workspace, spec, seen, intent, (supplies.release, *supplies.hops)[-1].kubernetes)
+    record = settle(spec, seen, supplies, provider, distribution_for(spec), intent).record
+    seen = replace(seen, inventory=await provider.preview(record, seen.inventory, supplies.public_keys))
     plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons)
     return _with_adoption(replace(plan, basis=basis_of(spec, seen.record, addons)), workspace)
 

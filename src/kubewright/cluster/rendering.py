@@ -61,7 +61,7 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
             continue
         texts |= {f"nodes/{host}{file.path}": file.content for file in action.batch.files}
         texts[f"scripts/{step.id.replace(':', '-')}.sh"] = program(script)
-    return texts | preview.files_of(spec)
+    return texts | provider.rendered(layout.record) | preview.files_of(spec)
 
 
 def write(spec: ClusterSpec, out: Path) -> list[Path]:
@@ -92,7 +92,7 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
         pod_ranges(spec, [node.name for node in nodes_of(spec)], {}),
         "<balancer address>" if spec.api.balancer or provider_of(spec).type == "local" else None,
     )
-    nodes = {}
+    nodes, is_aws = {}, provider_of(spec).type == "aws"
     for node in nodes_of(spec):
         own = tuple(_address(spec, node, family) for family in families(spec))
         is_private = not has_public_address(provider_of(spec), node.server, 4)
@@ -105,8 +105,9 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
             api_host=node.address if node.address and not node.ssh.bastion else own[0],
             pod_ranges=ranges[node.name],
             public_addresses=(f"<public address of {node.name}>",) * bool(provider.revealing_steps and not is_private),
+            provider_id=f"<id of {node.name}>" if is_aws else None,
             disks={key: f"<device of {key}>" for key in node.server.volumes or ()},
-            floating_ip=f"<floating address of {node.name}>" if node.server.floating_ip else None,
+            floating_ip=f"<floating address of {node.name}>" if node.server.floating_ip and not is_aws else None,
         )
     return ClusterRecord(
         id="0" * 16,

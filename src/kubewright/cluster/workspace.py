@@ -16,6 +16,7 @@ from kubewright.hosts.keys import AskPassphrase, Keyring
 from kubewright.hosts.pins import HostKeys
 from kubewright.hosts.ssh import Connections
 from kubewright.masking import Masker
+from kubewright.providers.aws.provider import AwsProvider
 from kubewright.providers.base import Provider
 from kubewright.providers.hetzner.provider import HetznerProvider
 from kubewright.providers.local.podman import cgroup_version
@@ -34,15 +35,26 @@ SSH_KEY, AUTOSCALER_TOKEN = "ssh-private-key", "autoscaler-token"
 
 
 def provider_for(
-    spec: ClusterSpec | None, record: ClusterRecord | None = None, reader: SecretReader | None = None
+    spec: ClusterSpec | None,
+    record: ClusterRecord | None = None,
+    reader: SecretReader | None = None,
+    store: Store | None = None,
 ) -> Provider:
-    """What was built counts before what the file says now. Without `reader` it can only plan."""
+    """What was built counts before what the file says now. Without `reader` and `store` it can only plan."""
     settings = provider_of(spec) if spec else None
     if record and (settings is None or settings.type != record.provider):
         settings, spec = cloud_keys.Provider.model_validate(record.access | {"type": record.provider}), None
+    reader = reader or SecretReader(Path(), Masker())
     if settings and settings.type == "hetzner":
-        return HetznerProvider(settings, spec, reader or SecretReader(Path(), Masker()))
+        return HetznerProvider(settings, spec, reader)
+    if settings and settings.type == "aws":
+        return AwsProvider(_where_it_is(settings, record), spec, reader, store or Store(Path(), ""))
     return LocalProvider(cgroup_version()) if settings and settings.type == "local" else StaticProvider()
+
+
+def _where_it_is(settings: cloud_keys.Provider, record: ClusterRecord | None) -> cloud_keys.Provider:
+    """Looked for in another region or account, a cluster would seem to have gone."""
+    return settings.model_copy(update={key: record.access[key] for key in ("region", "account")} if record else {})
 
 
 def distribution_for(spec: ClusterSpec | None, record: ClusterRecord | None = None) -> Distribution:
@@ -105,7 +117,7 @@ class Workspace:
 
     @cached_property
     def provider(self) -> Provider:
-        return provider_for(self.spec, self.record(), self.reader)
+        return provider_for(self.spec, self.record(), self.reader, self.store)
 
     @property
     def scratch(self) -> Path:

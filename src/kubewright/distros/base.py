@@ -43,6 +43,8 @@ class Layout:
 def kubelet_args(layout: Layout, node: Node) -> dict[str, str]:
     # The kubelet still reports its `node-ip`, so the node has an address before the controller runs.
     ours = {"cloud-provider": "external"} if layout.wiring.cloud_controller else {}
+    if ours and (own := layout.record.nodes.get(node.name)) and own.provider_id:
+        ours["provider-id"] = own.provider_id
     layers = (ours, layout.spec.kubernetes.kubelet_args, *(layer.kubelet_args for layer in node.kubernetes))
     return dict(sorted({name: value for layer in layers for name, value in (layer or {}).items()}.items()))
 

@@ -1,7 +1,7 @@
 """What the rest of kubewright needs from a source of machines."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -96,6 +96,7 @@ class Placement:
     balancers: dict[str, str] = field(default_factory=dict)
     nodes: dict[str, dict[str, Any]] = field(default_factory=dict)  # More fields of their records.
     gateway: NodeRecord | None = None
+    access: dict[str, str] = field(default_factory=dict)  # Settings of the provider's that are now pinned.
     warnings: tuple[str, ...] = ()
 
 
@@ -124,7 +125,25 @@ class Scaling(Protocol):
         """The entries of the autoscaler's Secret. Both arguments are by pool."""
 
 
-class WithoutCloud:
+class Challenges(Protocol):
+    def published(self, texts: Mapping[str, Sequence[str]]) -> AbstractAsyncContextManager[None]:
+        """Those TXT records are in the zone, on all its servers, for as long as this lasts."""
+
+
+class WithoutOpenTofu:
+    """For a provider that plans from what it has observed, and keeps no DNS."""
+
+    async def preview(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Inventory:
+        return inventory
+
+    def rendered(self, record: ClusterRecord) -> dict[str, str]:
+        return {}
+
+    def challenges(self, domain: str, inventory: Inventory) -> Challenges | None:
+        return None
+
+
+class WithoutCloud(WithoutOpenTofu):
     """For a provider whose addresses are known beforehand, and that keeps nothing beside its machines."""
 
     revealing_steps: tuple[str, ...] = ()
@@ -148,7 +167,7 @@ class WithoutCloud:
 
 
 class Provider(Protocol):
-    """Only `observe` and the steps' actions touch the world."""
+    """Only `observe`, `preview` and the steps' actions touch the world."""
 
     @property
     def makes_machines(self) -> bool: ...
@@ -165,6 +184,14 @@ class Provider(Protocol):
     async def observe_addresses(self, earlier: Inventory) -> Inventory: ...
 
     async def observe_for_removal(self, cluster: str) -> Inventory: ...
+
+    async def preview(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Inventory:
+        """The inventory that `plan` needs. It can ask OpenTofu, now that the record says who stays."""
+
+    def rendered(self, record: ClusterRecord) -> dict[str, str]:
+        """What would reach the cloud, by its path under the cluster's folder."""
+
+    def challenges(self, domain: str, inventory: Inventory) -> Challenges | None: ...
 
     def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
         """Keeps two runs apart where there is no control plane yet to hold a lease."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from kubewright.spec.catalogue import ENTRIES
 from kubewright.spec.catalogue.entry import Addon, Role, Surroundings
-from kubewright.spec.cloud_checks import HETZNER_RANGE, PRIVATE_RANGES
 from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.hetzner_checks import HETZNER_RANGE, PRIVATE_RANGES
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec, Pool
 from kubewright.spec.nodes import (
@@ -67,14 +67,16 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
         firewall_name=str((spec.firewall and spec.firewall.existing) or spec.name) if has_firewall else None,
         control_planes=role_count(spec, "control-plane"),
         schedulable=sum(map(size_of, _open_pools(spec))),
-        node_ranges=_private_ranges(provider) if has_network else spec.network.nodes,
+        node_ranges=_private_ranges(provider) if has_network or provider.type == "aws" else spec.network.nodes,
         bundled=frozenset(name for name, is_on in bundled if is_on or (is_on is None and name in _ON_UNLESS_SET)),
         balancers=spec.balancers or {},
     )
 
 
 def _private_ranges(provider: Provider) -> tuple[str, ...]:
-    if provider.network and provider.network.existing:  # Its `range` is only one of its subnets.
+    if provider.network is False or (
+        provider.network and provider.network.existing
+    ):  # Its `range` is only one of its subnets.
         return PRIVATE_RANGES
     return (provider.network and provider.network.range) or (HETZNER_RANGE,)
 

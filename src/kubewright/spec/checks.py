@@ -6,7 +6,8 @@ from ipaddress import ip_address, ip_network
 
 from kubewright.spec.autoscale_checks import autoscale_faults
 from kubewright.spec.bucket_checks import bucket_faults
-from kubewright.spec.cloud_checks import cloud_faults, holds_pods
+from kubewright.spec.cloud_checks import cloud_faults
+from kubewright.spec.hetzner_checks import holds_pods
 from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
+from kubewright.spec.dns_keys import full_name
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import hosts_of, inherit
 from kubewright.spec.problems import KeyPath, shown
@@ -30,6 +31,12 @@ def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
     for name, provider in spec.providers.items():
         for text in (provider.type == "local" and provider.network and provider.network.range) or ():
             yield Claim(("range", text), text, f"the network of {cluster}", ("providers", name, "network", "range"))
+    for domain, zone in (spec.dns or {}).items():
+        for key in zone.records:
+            record = full_name(key, domain)
+            yield Claim(
+                ("dns", record, zone.existing), record, f"a record of {cluster}", ("dns", domain, "records", key)
+            )
     for path, pool, host in hosts_of(spec):
         ssh, own = inherit(spec.ssh, pool.ssh, host.ssh), host.node_address or ()
         owner, site = f"the host {shown(str(path[-1]))} of {cluster}", ssh.bastion.address if ssh.bastion else None

@@ -4,21 +4,25 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kubewright.spec import cloud_values, values
+from kubewright.spec import aws_keys, cloud_values, values
+from kubewright.spec.aws_keys import Disk, KeyPair
 from kubewright.spec.base import Secret, Section, or_false
+from kubewright.spec.chart_values import FreeValues
 
-ProviderType = Literal["local", "static", "hetzner"]
+ProviderType = Literal["local", "static", "hetzner", "aws"]
 Protectable = Literal["machines", "volumes", "floating_ips", "balancers"]
 
 
 class ProviderNetwork(Section):
     """The machines' private network. It is fixed at creation."""
 
-    unsupported = ("extra",)
     range: values.StackRanges | None = Field(
-        None, description="On `local`, a free /24 unless set. On `hetzner`, 10.0.0.0/16; with `existing`, a subnet."
+        None, description="On `local`, a free /24 unless set. At a cloud, 10.0.0.0/16; with `existing`, a part of it."
     )
     existing: cloud_values.Id | None = Field(None, description="The id of a network of yours. It is never deleted.")
+    subnets: aws_keys.Subnets | None = Field(None, description="AWS: with `existing`, the ids of one for each zone.")
+    stack: Literal["ipv4", "dual", "ipv6"] | None = Field(None, description="AWS: as `network.pods`, unless set.")
+    extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_vpc`.")
 
 
 class Nat(Section):
@@ -34,11 +38,19 @@ class Provider(Section):
     unsupported = ("project", "resource_group", "extra")
     type: ProviderType = Field(description="`local` makes containers under Podman; `static` takes your machines.")
     network: Annotated[ProviderNetwork | Literal[False] | None, or_false(ProviderNetwork)] = Field(
-        None, description="On `hetzner`, `false` has nodes talk between their public addresses."
+        None,
+        description="`false`: Hetzner's nodes talk between their public addresses, and AWS's take the default VPC.",
     )
     token: Secret | None = Field(None, description="A read and write token of the project. `HCLOUD_TOKEN` unless set.")
     endpoint: values.Url | None = Field(None, description="Another address for the API.")
-    region: values.Name | None = Field(None, description="The network zone. It follows from the locations.")
+    region: values.Name | None = Field(None, description="On AWS, required. Hetzner's follows from the locations.")
+    profile: cloud_values.Word | None = Field(None, description="AWS: one in `~/.aws`, in place of the usual chain.")
+    access_key: Secret | None = Field(None, description="AWS: in place of the usual chain.")
+    secret_key: Secret | None = Field(None, description="Goes with `access_key`.")
+    account: aws_keys.Account | None = Field(None, description="AWS: credentials of any other are refused.")
+    key_pair: Annotated[KeyPair | Literal[False] | None, or_false(KeyPair)] = Field(
+        None, description="AWS: or `false`."
+    )
     nat: Nat | None = Field(None, description="With it, nodes have no public address unless their pool asks for one.")
     ssh_keys: cloud_values.Words | None = Field(
         None, description="The project's keys that new servers also take: names, ids, or selectors like `team=ops`."
@@ -46,7 +58,7 @@ class Provider(Section):
     reverse_dns: cloud_values.DnsName | None = Field(
         None, description="A domain. Each server's public IPv4 address resolves to its name under it."
     )
-    labels: values.Labels | None = Field(None, description="For all that kubewright makes in the project.")
+    labels: values.Tags | None = Field(None, description="For all that kubewright makes there. AWS calls them tags.")
     protect: tuple[Protectable, ...] | None = Field(
         None, description="What nobody can delete in the console or by the API. kubewright lifts it to delete them."
     )
@@ -67,10 +79,10 @@ class FloatingIp(Section):
 
 
 class Server(Section):
-    machine: values.Name | None = Field(None, description="The server type, like `cx23`. A change replaces the nodes.")
-    location: cloud_values.Names | None = Field(None, description="Like `fsn1`. A list spreads the nodes.")
+    machine: cloud_values.MachineType | None = Field(None, description="Like `cx23`. A change replaces the nodes.")
+    location: cloud_values.Names | None = Field(None, description="Like `fsn1` or a zone. A list spreads the nodes.")
     image: cloud_values.Word | None = Field(
-        None, description="`debian-13` unless set. A system's name, a snapshot's id or description, or `microos`."
+        None, description="`debian-13` unless set. A system's name, an image's id, or a snapshot's description."
     )
     subnet: cloud_values.Range | None = Field(None, description="Within the provider's network.")
     public_ipv4: bool | None = Field(None, description="True, unless the provider has `nat`.")
@@ -82,6 +94,18 @@ class Server(Section):
     volumes: dict[values.Name, Volume] | None = Field(None, description="By a name of your choice.")
     floating_ip: Annotated[FloatingIp | Literal[False] | None, or_false(FloatingIp)] = Field(
         None, description="`true` is enough."
+    )
+    disk: Annotated[Disk | None, aws_keys.DISK] = Field(None, description="AWS: its size in GB is enough.")
+    spot: bool | None = Field(None, description="AWS: cheaper, and it may be taken away. `apply` then makes another.")
+    private_ip: values.Ip | None = Field(
+        None, description="AWS: one node's fixed address. Its successor takes it over."
+    )
+    target_groups: aws_keys.TargetGroups | None = Field(None, description="AWS: ARNs of yours that the nodes enter.")
+    cloud_init: aws_keys.CloudInit | None = Field(
+        None, description="AWS: more for new machines' first boot. No secrets."
+    )
+    extra: FreeValues | None = Field(
+        None, description="AWS: more arguments of `aws_instance`. A change replaces the nodes."
     )
 
 
@@ -101,18 +125,20 @@ class HealthCheck(Section):
 
 
 class BalancerPort(Section):
-    """A TCP port of a balancer."""
+    """A port of a balancer."""
 
     port: values.Port = Field(description="Where it listens.")
     target_port: values.Port | None = Field(None, description="On the nodes. The same, unless set.")
     pools: cloud_values.Names | None = Field(None, description="The workers, unless set.")
     proxy_protocol: bool = Field(False, description="Tells the target the client's address.")
+    protocol: Literal["tcp", "udp"] = Field("tcp", description="`udp` on AWS only.")
+    allow: values.Ranges | None = Field(None, description="AWS: who may connect. Anyone, unless set.")
 
 
 class Balancer(Section):
     """A load balancer of the provider's."""
 
-    unsupported = ("pool", "extra")
+    unsupported = ("pool",)
     existing: cloud_values.Id | None = Field(None, description="For `api.balancer`: one that you keep up yourself.")
     machine: values.Name = Field("lb11", description="Its type.")
     location: values.Name | None = Field(None, description="That of the first control plane, unless set.")
@@ -120,13 +146,16 @@ class Balancer(Section):
     public: bool = Field(True, description="With `false`, only the private network reaches it.")
     health_check: HealthCheck = Field(HealthCheck(), description="For all its ports.")
     ports: dict[values.Name, BalancerPort] = Field({}, description="By a name of your choice.")
+    extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_lb`.")
 
 
 class FirewallRule(Section):
     """It replaces a built-in rule with the same direction, protocol and port."""
 
-    direction: Literal["in", "out"] = Field("in", description="`out` needs `egress: restricted`.")
-    protocol: Literal["tcp", "udp", "icmp", "esp", "gre"] = Field("tcp", description="Only the first two have ports.")
+    direction: Literal["in", "out"] = Field("in", description="`out` needs an `egress` that is not open.")
+    protocol: Literal["tcp", "udp", "icmp", "esp", "gre", "all"] = Field(
+        "tcp", description="Only the first two have ports. `all` on AWS only."
+    )
     port: cloud_values.Ports | None = Field(None, description="One, or a range like `30000-32767`.")
     ranges: values.Ranges = Field(("0.0.0.0/0", "::/0"), description="Where packets may come from, or go to.")
 
@@ -134,8 +163,10 @@ class FirewallRule(Section):
 class Firewall(Section):
     """The cloud's firewall on the public addresses. It lets in SSH, the API and ICMP."""
 
-    unsupported = ("extra",)
     existing: cloud_values.Id | None = Field(None, description="The id of a firewall whose rules you keep yourself.")
     icmp: bool = Field(True, description="Whether the servers answer pings.")
-    egress: Literal["open", "restricted"] = Field("open", description="`restricted` leaves DNS, HTTP(S), NTP and ICMP.")
+    egress: Literal["open", "restricted", "closed"] = Field(
+        "open", description="`restricted` leaves DNS, HTTP(S), NTP and ICMP. On AWS, `closed` leaves only the VPC."
+    )
     rules: dict[values.Name, FirewallRule] = Field({}, description="By a name of your choice.")
+    extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_security_group`.")

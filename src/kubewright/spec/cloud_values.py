@@ -23,10 +23,12 @@ def _number(what: str, least: int, most: int) -> Any:
     return PlainValidator(whole_number(what, least, most), json_schema_input_type=int)
 
 
-def _id(value: Any) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,15}", str(value).strip()):
-        raise invalid(f"{quoted(value)} is not an id.", "Write the number that the cloud's console shows.")
-    return int(value)
+def _id(value: Any) -> int | str:
+    if re.fullmatch(r"(vpc|sg)-[0-9a-f]{8,17}|arn:aws[-:\w]+:loadbalancer/net/[-\w/]+", text := str(value).strip()):
+        return text
+    if not re.fullmatch(r"[1-9][0-9]{0,15}", text):
+        raise invalid(f"{quoted(value)} is not an id.", "Write the id or the ARN that the cloud's console shows.")
+    return int(text)
 
 
 def _ports(value: Any) -> str:
@@ -58,7 +60,7 @@ def _word(text: str) -> str:
 
 _NUMBER, _LIST = titled("number", "integer", "string"), titled("name or list", "string", "array")
 
-Id = Annotated[int, PlainValidator(_id), titled("id", "integer", "string")]
+Id = Annotated[int | str, PlainValidator(_id), titled("id", "integer", "string")]
 Gigabytes = Annotated[int, _number("a size in GB", 10, 10240), _NUMBER]
 Interval = Annotated[int, _number("a number of seconds", 3, 60), _NUMBER]
 Timeout = Annotated[int, _number("a number of seconds", 1, 60), _NUMBER]
@@ -70,6 +72,9 @@ Word = Annotated[str, AfterValidator(_word), titled("name or id", "string", "int
 Words = Annotated[tuple[Word, ...], BeforeValidator(as_list), _LIST]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), AfterValidator(_not_empty), _LIST]
 DnsName = Annotated[str, AfterValidator(matching(DNS_NAME, "a DNS name", "Write one like mail.example.com."))]
+MachineType = Annotated[
+    str, AfterValidator(matching(DNS_NAME, "a type of machine", "Write one like cx23 or t3.large."))
+]
 MountPoint = Annotated[
     str, AfterValidator(matching(r"(/\w[-\w.]*){2,}|/(data|srv)", "a place to mount", "Write one like /var/longhorn."))
 ]

@@ -4,10 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from kubewright.spec import values
+from kubewright.spec import cloud_values, values
 from kubewright.spec.addon_keys import Addons
+from kubewright.spec.aws_keys import InstanceProfile
 from kubewright.spec.base import Secret, Section, or_false
 from kubewright.spec.cloud_keys import Autoscale, Balancer, Firewall, Provider, Server
+from kubewright.spec.dns_keys import Zone
 from kubewright.spec.kubernetes_keys import Kubernetes, Network, PoolKubernetes
 from kubewright.spec.os_keys import Os
 from kubewright.spec.values import invalid
@@ -84,13 +86,15 @@ class NodeSettings(Server):
 class Pool(Server):
     """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
 
-    unsupported = ("disk", "spot", "extra")
     role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
     provider: values.Name | None = Field(None, description="Needed when the file has several.")
     count: values.Count | None = Field(None, description="How many machines to make. 1 unless set.")
     autoscale: Autoscale | None = Field(None, description="For workers on `hetzner`, in place of `count`.")
     hosts: dict[values.HostName, Host] | None = Field(None, description="On `static`: the machines.")
     nodes: dict[values.Name, NodeSettings] | None = Field(None, description="On a cloud, in place of `count`.")
+    instance_profile: Annotated[InstanceProfile | Literal[False] | None, or_false(InstanceProfile)] = Field(
+        None, description="AWS: or `false`."
+    )
     schedulable: bool | None = Field(None, description="Control planes take workloads. Without workers they always do.")
     labels: values.Labels = Field({}, description="`node-role.kubernetes.io/` labels work too.")
     annotations: values.Annotations = Field({}, description="Any text.")
@@ -139,7 +143,6 @@ def _format_version(value: Any) -> int:
 class ClusterSpec(Section):
     """One YAML document is one cluster."""
 
-    unsupported = ("dns",)
     version: Annotated[Literal[1], BeforeValidator(_format_version)] = Field(description="The file's format.")
     name: values.Name = Field(description="Lower-case letters, digits and `-`.")
     protect: bool = Field(False, description="`destroy` is refused until an `apply` without it.")
@@ -154,6 +157,7 @@ class ClusterSpec(Section):
     firewall: Annotated[Firewall | Literal[False] | None, or_false(Firewall)] = Field(
         None, description="The cloud's, or `false`."
     )
+    dns: dict[cloud_values.DnsName, Zone] | None = Field(None, description="AWS: records and certificates, by zone.")
     store: StoreSettings | None = Field(None, description="Where the cluster's keys and records are kept.")
     backups: Backups | None = Field(None, description="Scheduled backups, and a bucket for all backups.")
     addons: Addons | None = Field(None, description="What to install from the catalogue.")

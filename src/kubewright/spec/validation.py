@@ -18,7 +18,7 @@ from kubewright.spec.wiring_checks import wiring_faults
 
 UNSUPPORTED_VALUES = {
     "distribution": ("rke2", "eks", "gke", "aks"),
-    "type": ("aws", "google", "azure"),
+    "type": ("google", "azure"),
     "role": ("balancer",),
 }
 _WRONG_SHAPE = {

@@ -300,6 +300,7 @@ Registry = Annotated[str, AfterValidator(_registry)]
 LabelKey = Annotated[str, AfterValidator(_label_key)]
 Labels = dict[LabelKey, Annotated[str, _empty_if_null, AfterValidator(_label_value), _SCALAR]]
 Annotations = dict[LabelKey, Annotated[str, _empty_if_null, _SCALAR]]
+Tags = dict[str, Annotated[str, _empty_if_null, _SCALAR]]
 Taints = Annotated[
     tuple[Annotated[str, PlainValidator(_taint), titled("taint", "string")], ...], AfterValidator(_distinct_taints)
 ]

@@ -15,10 +15,11 @@ from kubewright.store.records import FORMAT, Document, Moved
 from kubewright.store.sealing import WrongPassphraseError
 
 # In the order of writing. A record must never lack its secrets, nor an edition claim more than is there.
-SECRETS, HOST_KEYS, PREPARED, RECORD, EDITION = NAMES = (
+SECRETS, HOST_KEYS, PREPARED, TOFU, RECORD, EDITION = NAMES = (
     "secrets.json",
     "host-keys.json",
     "prepared.json",
+    "tofu.json",
     "cluster.json",
     "edition.json",
 )

@@ -32,6 +32,7 @@ class NodeRecord(BaseModel):
     public_addresses: tuple[str, ...] = ()  # Where a cloud gives it some beside its node addresses.
     disks: dict[str, str] = {}  # The device of each of its volumes.
     floating_ip: str | None = None
+    provider_id: str | None = None  # For a cloud controller that cannot find a node by its name.
     is_behind_gateway: bool = False
     site: dict[str, str] = {}  # Where a cloud has it, or is to put it. Empty for one that is leaving.
     pod_ranges: tuple[str, ...] = ()
@@ -115,7 +116,7 @@ class Prepared(Document):
 
 
 class Entries(Document):
-    """Text by name: secrets, or host keys."""
+    """Text by name: secrets, host keys, or each cloud's OpenTofu state."""
 
     entries: dict[str, str] = {}
 

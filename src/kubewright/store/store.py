@@ -19,6 +19,7 @@ from kubewright.store.documents import (
     PREPARED,
     RECORD,
     SECRETS,
+    TOFU,
     Documents,
     Kind,
     encoded,
@@ -101,6 +102,9 @@ class Store:
         document = self._read(PREPARED, Prepared)
         return document.release if document else None
 
+    def tofu_state(self, provider: str) -> str | None:
+        return (self._read(TOFU, Entries) or Entries()).entries.get(provider)
+
     def edition(self) -> Edition:
         return self._read(EDITION, Edition) or Edition()
 
@@ -136,6 +140,9 @@ class Store:
 
     def save_host_keys(self, keys: dict[str, str]) -> None:
         self._write({HOST_KEYS: Entries(entries=keys)})
+
+    def save_tofu_state(self, provider: str, text: str) -> None:
+        self._write({TOFU: Entries(entries=(self._read(TOFU, Entries) or Entries()).entries | {provider: text})})
 
     def save_edition(self, edition: Edition) -> None:
         self._write({EDITION: edition})

@@ -81,9 +81,12 @@ class Cloud(World):
     def counts(self):
         return {kind: len(items) for kind, items in self.simulator.all().items() if items}
 
+    def connect(self, spec):
+        return provider_for(spec, self.record, SecretReader(Path(), Masker()))
+
     def plan(self, **intent):
         """As in a new run, which remembers nothing."""
-        self._provider = provider_for(self.spec, self.record, SecretReader(Path(), Masker()))
+        self._provider = self.connect(self.spec)
         return super().plan(**intent)
 
     def observe(self):
@@ -106,7 +109,7 @@ class Cloud(World):
         return plan
 
     def removal(self, *allow):
-        provider = provider_for(None, self.record, SecretReader(Path(), Masker()))
+        provider = self.connect(None)
         seen = Observation(
             record=self.record, inventory=self.runner.run(provider.observe_for_removal(self.record.name))
         )
@@ -145,7 +148,7 @@ class Cloud(World):
             self.record = with_addresses(action.spec, self.record, inventory)
             facts = {name: self.hosts[name] for name in action.names if name in self.hosts}
             self.rebound = {step.id: step for step in action.replan(Learnt(inventory, facts))}
-        elif type(action).__module__.startswith("kubewright.providers"):
+        elif type(action).__module__.startswith(("kubewright.providers", "kubewright.tofu")):
             await action.run(SimpleNamespace(connections=self), report)
             if step.id.startswith("erase:"):
                 self.delete(step.node)

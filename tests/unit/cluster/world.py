@@ -171,6 +171,9 @@ class World:
         checksums = {item.path: "0" * 64 for name in ("amd64", "arm64") for item in upstream.downloads(release, name)}
         return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
 
+    def make_plan(self, *arguments):
+        return make_plan(*arguments)
+
     def plan(self, allow=(), addons=None, **intent):
         spec, provider, seen = self.spec, self.provider, self.observe()
         wanted, current = spec.kubernetes.version, self.version or spec.kubernetes.version
@@ -184,7 +187,7 @@ class World:
             public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
         )
         intent = Intent(allow=frozenset(allow), **intent)
-        return make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons or Survey())
+        return self.make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons or Survey())
 
     def apply(self, *, choose=lambda ready: ready[0], stop_after=None, failing=(), **intent):
         """Runs the steps in any order that their links allow. Returns the plan."""

@@ -21,6 +21,7 @@ from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord, NodeRecord
 
 _CHOSEN_BY_CLOUD = {"public_addresses", "is_behind_gateway"}
+_ACCESS = {"token", "endpoint", "network", "region", "profile", "access_key", "secret_key"}
 
 
 def families(spec: ClusterSpec) -> list[int]:
@@ -56,7 +57,7 @@ def allocate(
         kept = old.model_dump(include=_CHOSEN_BY_CLOUD) if old else {}
         nodes[name] = own.model_copy(update=kept | placement.nodes.get(name, {}))
     is_cloud = bool(provider.revealing_steps)
-    access = provider_of(spec).model_dump(mode="json", include={"token", "endpoint", "network"}, exclude_none=True)
+    access = provider_of(spec).model_dump(mode="json", include=_ACCESS, exclude_none=True)
     record = ClusterRecord(
         id=supplies.cluster_id,
         name=spec.name,
@@ -69,7 +70,7 @@ def allocate(
         balancer=placement.balancer,
         balancers=placement.balancers,
         gateway=placement.gateway,
-        access=access if is_cloud else {},
+        access=access | placement.access if is_cloud else {},
         api_address=spec.api.address or spec.api.floating_address or placement.balancer,
         nodes=nodes,
         established=bool(seen.record and seen.record.established),

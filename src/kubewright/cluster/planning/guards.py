@@ -14,6 +14,7 @@ from kubewright.errors import KubewrightError, RefusedError
 from kubewright.hosts import preflight
 from kubewright.hosts.facts import Owner
 from kubewright.providers.base import Provider
+from kubewright.spec.aws_checks import stack_of
 from kubewright.spec.cloud_keys import ProviderNetwork
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import plugin_of, provider_of
@@ -36,6 +37,8 @@ _FIXED = {
     "api.floating_address": "Users' kubeconfigs lead to it.",
     "the provider's type": "This release cannot move a cluster between providers.",
     "the provider's network": "The machines have their addresses from it.",
+    "the provider's region": "Machines cannot move to another.",
+    "the provider's network.stack": "The machines have their addresses from it.",
     "the provider's network.range": "The machines have their addresses from it.",
 }
 # A record from before add-ons has none of these.
@@ -59,7 +62,18 @@ def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
         **{key: value for key, (value, _) in own.items()},
         "the provider's type": provider.type,
         "the provider's network.range": list((provider.network and provider.network.range) or ()),
-    } | ({"the provider's network": _network_of(provider.network)} if provider.type == "hetzner" else {})
+    } | _of_cloud(spec)
+
+
+def _of_cloud(spec: ClusterSpec) -> dict[str, Any]:
+    provider = provider_of(spec)
+    network = {"the provider's network": _network_of(provider.network)}
+    if provider.type == "aws":
+        return network | {
+            "the provider's region": provider.region,
+            "the provider's network.stack": stack_of(spec, provider),
+        }
+    return network if provider.type == "hetzner" else {}
 
 
 def _network_of(network: ProviderNetwork | Literal[False] | None) -> str:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from kubewright.addons.changes import allowances_for, changes_of
 from kubewright.addons.survey import Survey
@@ -13,7 +14,7 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.plan import Plan, unallowed
-from kubewright.cluster.planning import autoscaling, certificate_steps, guards, remarks, restoring
+from kubewright.cluster.planning import autoscaling, certificate_steps, guards, public_certificates, remarks, restoring
 from kubewright.cluster.planning.addon_steps import with_addons
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
@@ -30,12 +31,47 @@ from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
 from kubewright.hosts.session import UnreachableError
-from kubewright.providers.base import Provider, is_unknown
+from kubewright.providers.base import Placement, Provider, is_unknown
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord
 
 _NO_ADDONS = Survey()
+
+
+class Settled(NamedTuple):
+    seen: Observation
+    roster: Roster
+    refusals: list[KubewrightError]  # They hold unless the plan opens a way in.
+    placement: Placement
+    record: ClusterRecord
+
+
+def settle(
+    spec: ClusterSpec,
+    seen: Observation,
+    supplies: Supplies,
+    provider: Provider,
+    distribution: Distribution,
+    intent: Intent,
+) -> Settled:
+    """Who stays, and where."""
+    seen = guards.without_unbuilt_record(seen, provider)
+    if intent.restores and not provider.makes_machines:
+        seen = restoring.without_blank_hosts(seen)
+    _refuse(spec, guards.changed_settings(spec, seen.record))
+    roster = roster_of(spec, seen, intent, provider)
+    refusals = list(guards.refusals(spec, roster, seen, supplies, provider, distribution))
+    is_silence = all(isinstance(refusal, UnreachableError) for refusal in refusals)
+    _refuse(spec, () if is_silence and _may_be_shut_out(seen, provider, refusals) else refusals)
+    _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
+    placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
+    return Settled(seen, roster, refusals, placement, allocate(spec, roster, seen, supplies, provider, placement))
+
+
+def _may_be_shut_out(seen: Observation, provider: Provider, refusals: list[KubewrightError]) -> bool:
+    """At a cloud, the plan itself may be what lets kubewright in again."""
+    return bool(provider.revealing_steps and seen.unseen and (refusals or seen.api is None))
 
 
 def make_plan(
@@ -51,18 +87,7 @@ def make_plan(
     """With `learnt` it gives the same steps again, with the addresses and machines that a cloud has since revealed."""
     replan = functools.partial(make_plan, spec, seen, supplies, provider, distribution, intent, addons)
     stored = seen.record
-    seen = guards.without_unbuilt_record(seen, provider)
-    if intent.restores and not provider.makes_machines:
-        seen = restoring.without_blank_hosts(seen)
-    _refuse(spec, guards.changed_settings(spec, seen.record))
-    roster = roster_of(spec, seen, intent, provider)
-    refusals = list(guards.refusals(spec, roster, seen, supplies, provider, distribution))
-    # At a cloud, the plan itself may be what lets kubewright in again.
-    may_be_shut_out = bool(provider.revealing_steps and seen.unseen and (refusals or seen.api is None))
-    _refuse(spec, () if may_be_shut_out and all(isinstance(x, UnreachableError) for x in refusals) else refusals)
-    _refuse(spec, () if intent.restores else guards.unknown_machines(seen))
-    placement = provider.place(spec, [node.name for node in roster.staying], seen.record, seen.inventory)
-    record = allocate(spec, roster, seen, supplies, provider, placement)
+    seen, roster, refusals, placement, record = settle(spec, seen, supplies, provider, distribution, intent)
     record = record.model_copy(update={"has_addons": bool(addons.standings or (stored and stored.has_addons))})
     unborn = frozenset(name for name, node in record.nodes.items() if is_unknown(node.node_addresses[0]))
     record = with_addresses(spec, record, learnt.inventory) if learnt else record
@@ -90,7 +115,7 @@ def make_plan(
         unborn=unborn,
         replan=lambda learnt: replan(learnt).steps,
     )
-    way_in = opening(scene, supplies.public_keys) if may_be_shut_out else ()
+    way_in = opening(scene, supplies.public_keys) if _may_be_shut_out(seen, provider, refusals) else ()
     if way_in:
         stages, postponed = [way_in], [_postponed()]
     else:
@@ -109,7 +134,7 @@ def make_plan(
     steps = steps if postponed else in_stages([steps, *autoscaling.retiring(scene, supplies)])
     return Plan(
         cluster=spec.name,
-        steps=linked(steps),
+        steps=linked((*steps, *public_certificates.steps(scene))),
         kubernetes=(record.release, *supplies.hops)[-1].kubernetes,
         node_addresses={name: node.node_addresses for name, node in record.nodes.items() if name not in unborn},
         new_host_keys=seen.new_host_keys,

@@ -33,7 +33,7 @@ def _swaps(scene: Scene, retiring: list[Node], joining: list[Node]) -> Iterator[
         new = [node for node in joining if (node.pool, node.role) == (name, role)]
         surge = 1 if pool is None or pool.max_surge is None else pool.max_surge
         surge = min(surge, 1) if role == "control-plane" else surge
-        if any(node.server.volumes or node.server.floating_ip for node in new):
+        if any(node.server.volumes or node.server.floating_ip or node.server.private_ip for node in new):
             surge, (old, new) = 0, _paired(scene, old, new)  # The new one takes over what the old one has.
         size = surge or (pool.max_unavailable if pool else 1)
         # How many of the new ones there may be while so many old ones are left.
@@ -43,13 +43,17 @@ def _swaps(scene: Scene, retiring: list[Node], joining: list[Node]) -> Iterator[
             yield Round(leaving, new[room[len(old) + len(leaving)] : room[len(old)]])
 
 
+def _place(site: dict[str, str]) -> str | None:
+    return site.get("slot") or site.get("location")
+
+
 def _paired(scene: Scene, old: list[Node], new: list[Node]) -> tuple[list[Node], list[Node]]:
-    """Both lists end in pairs of one place, since a volume cannot move. Those with no partner come first."""
+    """Both lists end in pairs of one place, which has what is handed on. Those with no partner come first."""
     waiting, pairs = list(new), []
     for node in old:
         machine = scene.seen.inventory.find("machine", node.name)
-        place = stem_of(node.name), machine.learnt.get("site", {}).get("location") if machine else None
-        heirs = (x for x in waiting if (stem_of(x.name), scene.record.nodes[x.name].site.get("location")) == place)
+        place = stem_of(node.name), _place(machine.learnt.get("site", {})) if machine else None
+        heirs = (x for x in waiting if (stem_of(x.name), _place(scene.record.nodes[x.name].site)) == place)
         if heir := next(heirs, None):
             waiting.remove(heir)
             pairs.append((node, heir))

@@ -6,17 +6,15 @@ from ipaddress import ip_network
 from kubewright.engine.steps import Step
 from kubewright.hosts.api_address import API_PORT
 from kubewright.providers.base import LEARN, is_unknown
+from kubewright.providers.firewall_rules import ANYWHERE, Traffic, open_ranges
 from kubewright.providers.hetzner.actions import Call, Ensure
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.placement import zone_of
 from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, templates
-from kubewright.spec.cloud_checks import default_subnet
-from kubewright.spec.cloud_keys import Firewall
+from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.nodes import autoscaled_nodes
 from kubewright.spec.wiring import wiring_of
 
-ANYWHERE = ("0.0.0.0/0", "::/0")
-_EGRESS = (("icmp", None), ("tcp", "53"), ("udp", "53"), ("tcp", "80"), ("tcp", "443"), ("udp", "123"))
 # Both let in only who has the cluster's keys. A list of all nodes would not fit into a firewall.
 _FLANNEL, _KUBELET = ("udp", "51820-51821"), ("tcp", "10250")
 _ETCD = "2379-2380"
@@ -64,35 +62,21 @@ def default_route(wishes: Wishes) -> Steps:
 
 
 def rules(wishes: Wishes) -> list[Json]:
-    spec, record = wishes.spec, wishes.record
-    settings, wiring = spec.firewall or Firewall(), wiring_of(spec)
+    spec, record, wiring = wishes.spec, wishes.record, wiring_of(wishes.spec)
     # A port stays open until the last node has left it.
     ports = {node.ssh.port for node in templates(spec).values()} | {node.ssh.port for node in record.machines.values()}
     ports |= {spec.ssh.port} if wishes.settings.nat else set()
-    found: dict[tuple[str, str, str | None], Iterable[str]] = {}
-    found |= {("in", "tcp", str(port)): spec.ssh.allow or ANYWHERE for port in sorted(ports)}
-    found["in", "tcp", str(API_PORT)] = ANYWHERE if spec.api.allow is None else spec.api.allow
-    found["in", "icmp", None] = ANYWHERE * settings.icmp
-    egress = list(_EGRESS)
-    if autoscaled_nodes(spec):  # Their API address may be a public one.
-        egress.append(("tcp", str(API_PORT)))
+    more: dict[Traffic, Iterable[str]] = {}
+    egress = [("tcp", str(API_PORT))] * bool(autoscaled_nodes(spec))  # Their API address may be a public one.
     if wishes.network is None:
         planes = (node.node_addresses[0] for node in record.control_planes.values())
-        found["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]
+        more["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]
         between = [*[_FLANNEL] * wiring.has_built_in_flannel, _KUBELET]
         between += ((protocol, str(port)) for protocol, port in wiring.node_ports)
-        found |= {("in", *pair): ANYWHERE for pair in (*between, *_target_ports(wishes))}
+        more |= {("in", *pair): ANYWHERE for pair in (*between, *_target_ports(wishes))}
         egress += [*between, ("tcp", _ETCD), ("tcp", str(API_PORT))]
-    if settings.egress == "restricted":
-        found |= {("out", *pair): ANYWHERE for pair in egress}
-    for rule in wiring.firewall:
-        if rule.direction == "in" or settings.egress == "restricted":  # One rule for the way out shuts all others.
-            key = rule.direction, rule.protocol, rule.port
-            found[key] = (*found.get(key, ()), *rule.ranges)
-    own: dict[tuple[str, str, str | None], list[str]] = {}
-    for rule in settings.rules.values():
-        own.setdefault((rule.direction, rule.protocol, rule.port), []).extend(rule.ranges)
-    return [_rule(*key, sorted(set(ranges))) for key, ranges in (found | own).items() if ranges]
+    more |= {("out", *pair): ANYWHERE for pair in egress}
+    return [_rule(*traffic, ranges) for traffic, ranges in open_ranges(spec, ports, more).items()]
 
 
 def _target_ports(wishes: Wishes) -> Iterator[tuple[str, str]]:

@@ -12,8 +12,8 @@ from kubewright.providers.hetzner import catalogue, scaling
 from kubewright.providers.hetzner.inventory import brought_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, SLOT_LABEL, Project
 from kubewright.providers.hetzner.wishes import gateway_name, home_location, templates
-from kubewright.spec.cloud_checks import HETZNER_RANGE, MOST_ATTACHMENTS, default_subnet
 from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, default_subnet
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of
 from kubewright.spec.problems import quoted, suggest

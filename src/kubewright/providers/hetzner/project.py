@@ -89,7 +89,7 @@ async def _brought(api: Api, spec: ClusterSpec) -> dict[str, Json]:
         ("balancer", "load_balancers", balancer),
     ):
         if section and section.existing:
-            if (item := await api.get(kind, section.existing)) is None:
+            if (item := await api.get(kind, int(section.existing))) is None:
                 what = f"The project has no {key} with the id {section.existing}."
                 raise InputError(what, fix="Correct existing, or use that project's token.")
             if item["labels"].get(base.CLUSTER_LABEL) == spec.name:

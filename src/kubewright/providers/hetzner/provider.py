@@ -6,7 +6,7 @@ from typing import Any
 
 from kubewright.engine.steps import Step
 from kubewright.hosts.traits import Traits
-from kubewright.providers.base import Inventory, Placement, Scaling
+from kubewright.providers.base import Inventory, Placement, Scaling, WithoutOpenTofu
 from kubewright.providers.hetzner import attachments, balancers, networks, placement, removal, servers
 from kubewright.providers.hetzner import project as projects
 from kubewright.providers.hetzner.actions import Cloud, Delete
@@ -23,7 +23,7 @@ from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import Release
 
 
-class HetznerProvider:
+class HetznerProvider(WithoutOpenTofu):
     makes_machines = True
     traits = Traits()
     revealing_steps = ("machine:", "attach:", "balancer")
@@ -44,7 +44,7 @@ class HetznerProvider:
     async def observe_for_removal(self, cluster: str) -> Inventory:
         project = await projects.read(self._cloud.api, cluster, None)
         network = self._settings.network
-        if network and network.existing and (item := await self._cloud.api.get("networks", network.existing)):
+        if network and network.existing and (item := await self._cloud.api.get("networks", int(network.existing))):
             self._cloud.api.note("networks", [project.brought.setdefault("network", item)])
         return inventory_of(await projects.with_strangers(self._cloud.api, project), self._settings, None)
 

@@ -11,7 +11,7 @@ from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import Project
 from kubewright.providers.hetzner.wishes import Steps, Wishes
 from kubewright.spec.catalogue.autoscaling import CONFIG_KEY, SSH_KEY
-from kubewright.spec.cloud_checks import default_subnet
+from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, autoscaled_nodes, node_groups_of
 from kubewright.spec.values import split_taint

@@ -13,8 +13,8 @@ from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.inventory import image_label, private_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, IMAGE_LABEL, ROLE_LABEL
 from kubewright.providers.hetzner.wishes import Steps, Wishes, describe, gateway_name
-from kubewright.spec.cloud_checks import default_subnet
 from kubewright.spec.cloud_keys import Server
+from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.nodes import has_public_address
 from kubewright.spec.problems import quoted, suggest
 from kubewright.store.records import NodeRecord

@@ -30,6 +30,10 @@ def _direct_api(cluster: Surroundings) -> dict[str, str | None]:
     return {"KUBERNETES_SERVICE_HOST": cluster.api[0], "KUBERNETES_SERVICE_PORT": str(cluster.api[1])}
 
 
+def _has_ipv6(cluster: Surroundings) -> bool:
+    return any(":" in text for text in cluster.pods)
+
+
 def _variables(wanted: dict[str, str | None]) -> list[Values]:
     return [{"name": name, "value": value} for name, value in wanted.items() if value]
 
@@ -155,6 +159,16 @@ class AwsCcm(_OfCloud):
     cloud = "aws"
     origin = Chart("aws-cloud-controller-manager", "https://kubernetes.github.io/cloud-provider-aws", "0.0.11")
 
+    @classmethod
+    def is_default(cls, cluster: Surroundings) -> bool:
+        return super().is_default(cluster) and not _has_ipv6(cluster)
+
+    def faults(self, cluster: Surroundings) -> Iterator[Fault]:
+        if cluster.provider.type == self.cloud and _has_ipv6(cluster):
+            yield Fault((), "Its chart cannot have it report the nodes' IPv6 addresses.", "Remove it.")
+        else:
+            yield from super().faults(cluster)
+
     def derive(self, cluster: Surroundings) -> Values:
         provider, newest = cluster.provider, max(_AWS_CONTROLLERS.values())
         variables = _direct_api(cluster) | {"AWS_REGION": provider.region, "AWS_ENDPOINT_URL": provider.endpoint}
@@ -188,11 +202,13 @@ class AwsCsi(_Driver):
         }
         return {
             "controller": {
-                "replicaCount": 2 if cluster.schedulable > 1 else 1,
+                "replicaCount": 2 if cluster.control_planes > 1 else 1,
                 "k8sTagClusterId": cluster.name,
                 "env": _variables({"AWS_EC2_ENDPOINT": cluster.provider.endpoint}),
                 **({"region": cluster.provider.region} if cluster.provider.region else {}),
-                **self._placement(cluster),
+                # Only their profile may make volumes, and only there can a pod reach the metadata service.
+                "nodeSelector": _on_control_planes(cluster),
+                "tolerations": [{"operator": "Exists"}],
             },
             "node": {"enableWindows": False},
             "storageClasses": [gp3],

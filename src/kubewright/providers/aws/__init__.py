@@ -1,0 +1,1 @@
+"""Machines at AWS. boto3 looks, and OpenTofu changes."""

@@ -1,0 +1,37 @@
+"""The names by which a resource is known in OpenTofu, and by which it is found again."""
+
+import re
+
+from kubewright.hosts.batch import digest
+
+RESOURCE_TAG, SLOT_TAG, SHAPE_TAG = "kubewright-resource", "kubewright-slot", "kubewright-shape"
+POLICY = "kubewright"
+DESTINATIONS = {"ipv4": ("destination_cidr_block", "0.0.0.0/0"), "ipv6": ("destination_ipv6_cidr_block", "::/0")}
+
+
+def block_name(*words: object) -> str:
+    name = re.sub(r"[^-\w]", "_", "-".join(str(word) for word in words if word))
+    return "_" * name[0].isdigit() + name
+
+
+def short(text: str) -> str:
+    return digest(text)[:6]
+
+
+def controllers_tag(cluster: str) -> str:
+    """Kubernetes' controllers know the cluster's resources by it, and put it on those that they make."""
+    return f"kubernetes.io/cluster/{cluster}"
+
+
+def iam_path(region: str | None, cluster: str) -> str:
+    """IAM spans all regions, and has no search by tag."""
+    return f"/kubewright/{region}/{cluster}/"
+
+
+def record_mark(cluster: str, cluster_id: str, node: str | None) -> str:
+    """A record takes no tags, but a weighted one has an identifier."""
+    return f"kubewright:{cluster}:{cluster_id}:{(node or '').removeprefix(f'{cluster}-')}"
+
+
+def record_name(item: dict[str, str]) -> str:
+    return item["Name"].replace("\\052", "*").removesuffix(".")

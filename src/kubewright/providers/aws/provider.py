@@ -1,0 +1,196 @@
+"""Observes and plans a cluster's part of an AWS region."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+
+from kubewright.engine.steps import Action, Report, Step
+from kubewright.errors import RefusedError
+from kubewright.hosts.traits import Traits
+from kubewright.providers.aws import dns, finding, machines, placement, region, removal, resources, strays
+from kubewright.providers.aws.account import Account
+from kubewright.providers.aws.inventory import Holdings, inventory_of, is_off
+from kubewright.providers.aws.region import Region
+from kubewright.providers.aws.wishes import Wishes
+from kubewright.providers.base import Inventory, Placement, machine_step
+from kubewright.spec.aws_checks import own_range
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import provider_of, servers_of
+from kubewright.spec.secrets import SecretReader
+from kubewright.store.records import ClusterRecord
+from kubewright.tofu import programs, state, steps
+from kubewright.tofu.engine import Engine, StateShelf
+from kubewright.tofu.state import Found
+from kubewright.tools.upstream import Release
+
+
+@dataclass(frozen=True)
+class Start:
+    account: Account = field(repr=False)
+    instance: str
+    then: Action[object] | None
+
+    async def run(self, context: object, report: Report) -> None:
+        ids = {"InstanceIds": [self.instance]}
+        await self.account.wait("ec2", "instance_stopped", **ids)
+        await self.account.call("ec2", "start_instances", **ids)
+        await self.account.wait("ec2", "instance_running", **ids)
+        if self.then:
+            await self.then.run(context, report)
+
+
+class AwsProvider:
+    makes_machines = True
+    traits = Traits()
+    revealing_steps = ("machine:", "balancer")
+
+    def __init__(self, settings: Provider, spec: ClusterSpec | None, reader: SecretReader, shelf: StateShelf) -> None:
+        self._settings, self._spec, self._account = settings, spec, Account(settings, reader)
+        self._engine = Engine("aws", shelf, self._account.variables)
+
+    async def observe(self, cluster: str) -> Inventory:
+        offer = await self._region()
+        if self._spec:
+            await region.look_up(self._account, self._spec, offer)
+        return await self.observe_addresses(Inventory(details=Holdings(cluster, offer, {})))
+
+    async def observe_addresses(self, earlier: Inventory) -> Inventory:
+        found = await self._find(earlier.details.cluster, earlier.details.region)
+        for address, count in Counter(item.address for item in found).items():
+            if count > 1:
+                ids = " and ".join(item.id for item in found if item.address == address)
+                raise RefusedError(
+                    f"{ids} both carry the tags of {address}.", fix="Delete the copy, or take its tags off."
+                )
+        return inventory_of(replace(earlier.details, found={item.address: item for item in found}), self._spec)
+
+    async def observe_for_removal(self, cluster: str) -> Inventory:
+        offer, found = await self._region(), dict[str, Found]()
+        for item in await self._find(cluster, offer):
+            item = replace(item, address=f"{item.address}-{len(found)}") if item.address in found else item
+            found[item.address] = item
+        self._engine.adopt(list(found.values()), finding.TYPES)
+        vpc = next((x.item["VpcId"] for x in found.values() if x.item and x.item.get("VpcId")), None)
+        made = await strays.find(self._account, cluster, vpc) if vpc else ()
+        kept = ", ".join(stray.id for stray in made if stray.noun == "volume")
+        warning = f"The volumes of its claims stay, unless you add --allow delete-data: {kept}."
+        return replace(
+            inventory_of(Holdings(cluster, offer, found, strays=made), None), warnings=(warning,) * bool(kept)
+        )
+
+    async def preview(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Inventory:
+        holdings = replace(inventory.details, public_keys=dict(public_keys))
+        self._engine.adopt(list(holdings.found.values()), finding.TYPES)
+        preview = await self._engine.preview(resources.config_of(self._wishes(record, holdings)))
+        return replace(inventory, details=replace(holdings, preview=preview))
+
+    def rendered(self, record: ClusterRecord) -> dict[str, str]:
+        assert self._spec
+        keys = dict.fromkeys(self._spec.pools, "<public key>")
+        holdings = Holdings(record.name, region.imagined(self._spec), {}, public_keys=keys)
+        sites = placement.sites(self._spec, list(record.nodes), holdings)
+        nodes = {name: node.model_copy(update={"site": sites[name]}) for name, node in record.nodes.items()}
+        ranges = (own_range(self._settings) or "10.0.0.0/8",)
+        wishes = self._wishes(record.model_copy(update={"nodes": nodes, "machine_ranges": ranges}), holdings)
+        texts = {f"cloud-init/{name}.yaml": machines.first_boot(x, keys[x.pool]) for name, x in wishes.nodes.items()}
+        return texts | {f"tofu/{wishes.path[1]}/main.tf.json": resources.config_of(wishes).text()}
+
+    def challenges(self, domain: str, inventory: Inventory) -> dns.Challenges:
+        return dns.Challenges(self._account, inventory.details.region.hosted_zones[domain])
+
+    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
+        return {}
+
+    def built_in_release(self, version: str) -> Release | None:
+        return None
+
+    def place(
+        self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
+    ) -> Placement:
+        if provider_of(spec).region != self._settings.region:
+            fix = "Put the region back, or destroy the cluster and apply again."
+            raise RefusedError(f"The store has {spec.name} in {self._settings.region}.", fix=fix)
+        return placement.place(spec, names, record, inventory.details)
+
+    def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:
+        step = Step(
+            id="opentofu", title="fetch OpenTofu and its provider", reason="AWS needs them", action=steps.Fetch("aws")
+        )
+        return () if programs.tofu("aws").exists() else (step,)
+
+    def plan(
+        self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], unrouted: Collection[str]
+    ) -> Sequence[Step[object]]:
+        planned = {step.id: step for step in steps.changing(self._engine, inventory.details.preview, public_keys)}
+        for name, machine in inventory.details.machines.items():
+            if name in public_keys and is_off(machine):
+                other = planned.get(machine_step(name))
+                action = Start(self._account, machine.id, other.action if other else None)
+                step = Step(
+                    id=machine_step(name), node=name, title="start the machine", reason="it is off", action=action
+                )
+                planned[step.id] = replace(step, diff=other.diff if other else ())
+        return list(planned.values())
+
+    def plan_leftovers(
+        self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
+    ) -> Sequence[Step[object]]:
+        config = resources.config_of(self._wishes(after, inventory.details))
+        return removal.leftovers(self._engine, config, inventory.details, after)
+
+    def scaling(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> None:
+        return None
+
+    def retarget(self, record: ClusterRecord) -> None:
+        return None
+
+    def delete(self, node: str, inventory: Inventory) -> Action[object] | None:
+        holdings: Holdings = inventory.details
+        if node not in holdings.machines or holdings.preview is None:
+            return None
+        return steps.deleting(
+            self._engine, holdings.preview.config, [x for x in holdings.found.values() if x.node == node]
+        )
+
+    def deliver(self, node: str, release: Release) -> None:
+        return None
+
+    def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
+        return removal.destruction(
+            self._engine, resources.with_blocks(self._settings, []), self._account, inventory.details, allow
+        )
+
+    def _wishes(self, record: ClusterRecord, holdings: Holdings) -> Wishes:
+        assert self._spec, "a plan is of a file"
+        return Wishes(self._spec, record, holdings)
+
+    async def _region(self) -> Region:
+        caller = await self._account.call("sts", "get_caller_identity")
+        # In another account nothing would be found, and that must not pass for a cluster that has gone.
+        named = {self._settings.account, provider_of(self._spec).account if self._spec else None}
+        for account in named - {None, caller["Account"]}:
+            what = f"The cluster belongs in the account {account}, and these credentials are of {caller['Account']}."
+            raise RefusedError(what, fix="Use that account's.")
+        offer = Region(account=caller["Account"], partition=caller["Arn"].split(":")[1])
+        await region.read_zones(self._account, self._spec, set(self._in_state("zone_id", "aws_route53_record")), offer)
+        return offer
+
+    async def _find(self, cluster: str, offer: Region) -> list[Found]:
+        used = {entry["type"] for entry in self._engine.stored()["resources"]}
+        groups = set(self._in_state("target_group_arn", "aws_lb_target_group_attachment"))
+        if spec := self._spec:
+            groups |= {arn for _, server in servers_of(spec) for arn in server.target_groups or ()}
+            used |= {"aws_lb" for balancer in (spec.balancers or {}).values() if not balancer.existing}
+            profiles = (pool.instance_profile for pool in spec.pools.values())
+            used |= {"aws_iam_role" for x in profiles if x is None or (x and not x.existing)}
+        finder = finding.Finder(self._account, cluster, self._settings.region)
+        return await finder.everything(used=used, target_groups=groups, zones=offer.records)
+
+    def _in_state(self, attribute: str, kind: str) -> Iterator[str]:
+        known = state.attributes_in(self._engine.stored())
+        return (attributes[attribute] for address, attributes in known.items() if address.startswith(f"{kind}."))

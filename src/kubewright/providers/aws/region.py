@@ -1,0 +1,158 @@
+"""What the file names at AWS and kubewright does not make: zones, types, images, and all that is brought."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from kubewright.errors import InputError, KubewrightError
+from kubewright.providers.aws.account import Account, Json, filters
+from kubewright.providers.base import unknown
+from kubewright.spec.aws_checks import has_own_vpc, network_of, own_range, stack_of
+from kubewright.spec.aws_images import DEFAULT_IMAGE, IMAGES
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import provider_of, servers_of
+from kubewright.spec.problems import quoted
+
+ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
+
+
+@dataclass
+class Region:
+    account: str = ""
+    partition: str = "aws"
+    zones: dict[str, list[str]] = field(default_factory=dict)  # Where each type of machine is offered.
+    architectures: dict[str, str] = field(default_factory=dict)  # By type of machine, in AWS's words.
+    images: dict[tuple[str, str], Json] = field(default_factory=dict)  # By name and type of machine.
+    vpc: Json | None = None
+    gateway: str | None = None
+    subnets: dict[str, str] = field(default_factory=dict)  # Ids by zone.
+    balancers: dict[str, Json] = field(default_factory=dict)
+    hosted_zones: dict[str, str] = field(default_factory=dict)  # Ids by domain.
+    records: dict[str, list[Json]] = field(default_factory=dict)  # By a zone's id.
+    problems: list[KubewrightError] = field(default_factory=list)  # They stop a plan, but no status or backup.
+
+    def lacks(self, what: str, key: str) -> None:
+        self.problems.append(InputError(f"AWS has no {what}.", fix=f"Correct {key}, or the region or the credentials."))
+
+
+def imagined(spec: ClusterSpec) -> Region:
+    """From the file alone, with placeholders."""
+    settings, region = provider_of(spec), Region()
+    named = {zone for _, server in servers_of(spec) for zone in server.location or ()}
+    zones = sorted({*named, *(f"{settings.region}{letter}" for letter in "abc")})
+    for _, server in servers_of(spec):
+        machine, image = server.machine or "", server.image or DEFAULT_IMAGE
+        region.zones[machine] = zones
+        region.images[image, machine] = {"ImageId": unknown(f"newest {image}") if image in IMAGES else image}
+    if not has_own_vpc(settings):
+        region.vpc = {"VpcId": network_of(settings).existing or unknown("default VPC"), "CidrBlock": "10.0.0.0/8"}
+        region.gateway = unknown("internet gateway")
+        region.subnets = {} if own_range(settings) else {zone: unknown(f"subnet in {zone}") for zone in zones}
+    for key, balancer in (spec.balancers or {}).items():
+        if balancer.existing:
+            region.balancers[key] = {x: unknown(f"{x} of {key}") for x in ("DNSName", "CanonicalHostedZoneId")}
+    region.hosted_zones = {name: x.existing or unknown("zone") for name, x in (spec.dns or {}).items()}
+    return region
+
+
+async def look_up(account: Account, spec: ClusterSpec, region: Region) -> None:
+    await asyncio.gather(*(look(account, spec, region) for look in (_machines, _network, _brought)))
+
+
+async def _machines(account: Account, spec: ClusterSpec, region: Region) -> None:
+    wanted = {(x.image or DEFAULT_IMAGE, x.machine or "") for _, x in servers_of(spec)}
+    types = filters(instance_type=sorted({machine for _, machine in wanted}))
+    offers = await account.all(
+        "ec2",
+        "describe_instance_type_offerings",
+        "InstanceTypeOfferings",
+        LocationType="availability-zone",
+        Filters=types,
+    )
+    # Without local zones, whose names go on after the region's.
+    for offer in sorted(offers, key=lambda offer: offer["Location"]):
+        if offer["Location"][:-1] == provider_of(spec).region:
+            region.zones.setdefault(offer["InstanceType"], []).append(offer["Location"])
+    for item in await account.all("ec2", "describe_instance_types", "InstanceTypes", Filters=types):
+        for architecture in ARCHITECTURES.keys() & item["ProcessorInfo"]["SupportedArchitectures"]:
+            region.architectures[item["InstanceType"]] = architecture
+    for image, machine in (pair for pair in sorted(wanted) if pair[1] in region.architectures):
+        fitting = filters(architecture=region.architectures[machine], state="available")
+        if family := IMAGES.get(image):
+            search = {"Owners": list(family.owners), "Filters": fitting + filters(name=list(family.patterns))}
+        else:
+            search = {"ImageIds": [image], "Filters": fitting}
+        if images := await account.all("ec2", "describe_images", "Images", **search):
+            region.images[image, machine] = max(images, key=lambda item: item["CreationDate"])
+
+
+async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
+    settings = provider_of(spec)
+    if has_own_vpc(settings):
+        return None
+    network = network_of(settings)
+    search = filters(vpc_id=str(network.existing)) if network.existing else [{"Name": "isDefault", "Values": ["true"]}]
+    region.vpc = next(iter(await account.all("ec2", "describe_vpcs", "Vpcs", Filters=search)), None)
+    if region.vpc is None:
+        return region.lacks(f"VPC {network.existing}" if network.existing else "default VPC", "network")
+    vpc = region.vpc["VpcId"]
+    if own_range(settings):
+        attached = filters(**{"attachment.vpc-id": vpc})
+        gateways = await account.all("ec2", "describe_internet_gateways", "InternetGateways", Filters=attached)
+        region.gateway = gateways[0]["InternetGatewayId"] if gateways else None
+        return None if gateways else region.lacks(f"internet gateway on {vpc}", "network")
+    subnets = await account.all("ec2", "describe_subnets", "Subnets", Filters=filters(vpc_id=vpc))
+    for missing in sorted({*(network.subnets or ())} - {subnet["SubnetId"] for subnet in subnets}):
+        region.lacks(f"subnet {missing} in {vpc}", "network.subnets")
+    for subnet in subnets:
+        own, zone = subnet["SubnetId"], subnet["AvailabilityZone"]
+        if own in network.subnets if network.subnets else network.existing or subnet["DefaultForAz"]:
+            if region.subnets.setdefault(zone, own) != own:
+                what = f"{vpc} has several subnets in {zone}: {region.subnets[zone]} and {own}."
+                region.problems.append(InputError(what, fix="Name one for each zone in the network's subnets."))
+            if stack_of(spec, settings) != "ipv4" and not subnet.get("Ipv6CidrBlockAssociationSet"):
+                region.lacks(f"IPv6 range on {own}", "network.stack")
+    return None
+
+
+async def _brought(account: Account, spec: ClusterSpec, region: Region) -> None:
+    settings = provider_of(spec)
+    group = spec.firewall and spec.firewall.existing
+    if group and not await account.all("ec2", "describe_security_groups", "SecurityGroups", GroupIds=[group]):
+        region.lacks(f"security group {group}", "firewall.existing")
+    pair = settings.key_pair and settings.key_pair.existing
+    if pair and not await account.all("ec2", "describe_key_pairs", "KeyPairs", KeyNames=[pair]):
+        region.lacks(f"key pair {quoted(pair)}", "key_pair.existing")
+    for name, pool in spec.pools.items():
+        profile = pool.instance_profile and pool.instance_profile.existing
+        if profile and not await account.all(
+            "iam", "get_instance_profile", "InstanceProfile", InstanceProfileName=profile
+        ):
+            region.lacks(f"instance profile {profile}", f"pools.{name}.instance_profile")
+    for arn in sorted({arn for _, server in servers_of(spec) for arn in server.target_groups or ()}):
+        if not await account.all("elbv2", "describe_target_groups", "TargetGroups", TargetGroupArns=[arn]):
+            region.lacks(f"target group {arn}", "target_groups")
+    for key, arn in ((key, str(x.existing)) for key, x in (spec.balancers or {}).items() if x.existing):
+        if found := await account.all("elbv2", "describe_load_balancers", "LoadBalancers", LoadBalancerArns=[arn]):
+            region.balancers[key] = found[0]
+        else:
+            region.lacks(f"balancer {arn}", f"balancers.{key}.existing")
+
+
+async def read_zones(account: Account, spec: ClusterSpec | None, earlier: set[str], region: Region) -> None:
+    """Also those that the file no longer names, as long as the state has records there."""
+    wanted = (spec and spec.dns) or {}
+    zones = await account.all("route53", "list_hosted_zones", "HostedZones") if wanted else []
+    for domain, zone in wanted.items():
+        ids = [x["Id"].rpartition("/")[2] for x in zones if x["Name"].removesuffix(".") == domain]
+        ids = [x for x in ids if zone.existing in (None, x)]
+        if len(ids) == 1:
+            region.hosted_zones[domain] = ids[0]
+        elif ids:
+            what = f"Route 53 has several zones {domain}: {', '.join(ids)}."
+            region.problems.append(InputError(what, fix=f"Name one as dns.{domain}.existing."))
+        else:
+            region.lacks(f"zone {domain}{f' with the id {quoted(zone.existing)}' * bool(zone.existing)}", "dns")
+    for own in sorted({*earlier, *region.hosted_zones.values()}):
+        region.records[own] = await account.all(
+            "route53", "list_resource_record_sets", "ResourceRecordSets", HostedZoneId=own
+        )

@@ -1,0 +1,133 @@
+"""What the cluster's controllers made, which would keep its network from being deleted."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from kubewright.engine.steps import Report
+from kubewright.errors import KubewrightError
+from kubewright.providers.aws import names
+from kubewright.providers.aws.account import Account, AwsError, Json, filters, tags_of
+from kubewright.providers.aws.finding import with_tags
+
+PATIENCE_SECONDS, _PAUSE_SECONDS = 600, 5
+_IN_USE = ("DependencyViolation", "ResourceInUse", "VolumeInUse", "InvalidNetworkInterface.InUse")
+# By noun, in the order of deletion: the service, the list and its key, the id, the deletion and its argument.
+_KINDS = {
+    "classic balancer": (
+        "elb",
+        "describe_load_balancers",
+        "LoadBalancerDescriptions",
+        "LoadBalancerName",
+        "delete_load_balancer",
+    ),
+    "balancer": ("elbv2", "describe_load_balancers", "LoadBalancers", "LoadBalancerArn", "delete_load_balancer"),
+    "target group": ("elbv2", "describe_target_groups", "TargetGroups", "TargetGroupArn", "delete_target_group"),
+    "interface": (
+        "ec2",
+        "describe_network_interfaces",
+        "NetworkInterfaces",
+        "NetworkInterfaceId",
+        "delete_network_interface",
+    ),
+    "security group": ("ec2", "describe_security_groups", "SecurityGroups", "GroupId", "delete_security_group"),
+    "volume": ("ec2", "describe_volumes", "Volumes", "VolumeId", "delete_volume"),
+}
+
+
+@dataclass(frozen=True)
+class Stray:
+    noun: str
+    id: str
+
+    def __str__(self) -> str:
+        return f"the {self.noun} {self.id.partition('/')[2] or self.id}"
+
+
+async def find(account: Account, cluster: str, vpc: str) -> tuple[Stray, ...]:
+    """Those that the cluster owns by their tag, and in its VPC. What is shared is not its own."""
+    tag, strays = names.controllers_tag(cluster), list[Stray]()
+    for noun, (service, operation, key, id_key, _) in _KINDS.items():
+        try:
+            if service == "ec2":
+                items = await account.all(service, operation, key, Filters=filters(**{f"tag:{tag}": "owned"}))
+            else:
+                items = await with_tags(account, await account.all(service, operation, key), id_key)
+        except AwsError as error:
+            if not error.is_denial:  # What it then fails to remove is named as the network is deleted.
+                raise
+            continue
+        for item in items:
+            tags, place = tags_of(item), item.get("VpcId") or item.get("VPCId") or vpc
+            if tags.get(tag) == "owned" and names.RESOURCE_TAG not in tags and place == vpc:
+                strays.append(Stray(noun, item[id_key]))
+    return tuple(strays)
+
+
+@dataclass(frozen=True)
+class Delete:
+    account: Account = field(repr=False)
+    stray: Stray
+    own_groups: Sequence[str]
+
+    async def run(self, context: object, report: Report) -> None:
+        service, _, _, id_key, operation = _KINDS[self.stray.noun]
+        if self.stray.noun == "security group":
+            await self._revoke_references()
+        for left in reversed(range(PATIENCE_SECONDS // _PAUSE_SECONDS)):
+            try:
+                await self.account.call(service, operation, **{id_key: self.stray.id})
+                return
+            except AwsError as error:
+                if error.is_absence:
+                    return
+                if not (left and error.code in _IN_USE):
+                    raise
+            report("waiting until nothing uses it")
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _revoke_references(self) -> None:
+        """The controller lets its balancer's group into the nodes'."""
+        wanted = filters(group_id=list(self.own_groups))
+        rules = (
+            await self.account.all("ec2", "describe_security_group_rules", "SecurityGroupRules", Filters=wanted)
+            if self.own_groups
+            else []
+        )
+        for rule in rules:
+            if rule.get("ReferencedGroupInfo", {}).get("GroupId") == self.stray.id and not rule["IsEgress"]:
+                ids = {"GroupId": rule["GroupId"], "SecurityGroupRuleIds": [rule["SecurityGroupRuleId"]]}
+                await self.account.call("ec2", "revoke_security_group_ingress", **ids)
+
+
+@dataclass(frozen=True)
+class WaitUntilEmpty:
+    """OpenTofu would try for twenty minutes, and not say what is in the way."""
+
+    account: Account = field(repr=False)
+    subnets: Sequence[str]
+    groups: Sequence[str]
+
+    async def run(self, context: object, report: Report) -> None:
+        for left in reversed(range(PATIENCE_SECONDS // _PAUSE_SECONDS)):
+            if not (links := await self._interfaces()):
+                return
+            # AWS takes a while to remove those of a balancer that has gone.
+            lasting = [x for x in links if not x.get("Description", "").startswith("ELB ")]
+            if lasting or not left:
+                lines = (f"- {x['NetworkInterfaceId']} {x.get('Description', '')}".rstrip() for x in lasting or links)
+                what = "Interfaces that are not the cluster's are still in its network."
+                raise KubewrightError(what, cause="\n".join(lines), fix="Delete or move them, and run destroy again.")
+            report("waiting for the balancers' interfaces to go")
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _interfaces(self) -> list[Json]:
+        found: dict[str, Any] = {}
+        for key, ids in (("subnet_id", self.subnets), ("group_id", self.groups)):
+            if ids:
+                links = await self.account.all(
+                    "ec2", "describe_network_interfaces", "NetworkInterfaces", Filters=filters(**{key: list(ids)})
+                )
+                found |= {link["NetworkInterfaceId"]: link for link in links}
+        return list(found.values())

@@ -1,0 +1,65 @@
+"""What every builder of resources needs to know."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from kubewright.providers.aws import names
+from kubewright.providers.aws.inventory import Holdings, templates
+from kubewright.providers.base import owner_labels
+from kubewright.spec.aws_checks import stack_of
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import Node, provider_name, provider_of, stem_of
+from kubewright.spec.problems import KeyPath
+from kubewright.store.records import ClusterRecord
+from kubewright.tofu.config import Block, Part
+
+
+def is_plain(text: str) -> bool:
+    """EC2 takes any tag, and the other services only these."""
+    return re.fullmatch(r"[\w .:/=+\-@]*", text) is not None
+
+
+@dataclass(frozen=True)
+class Wishes:
+    spec: ClusterSpec
+    record: ClusterRecord
+    holdings: Holdings
+
+    @cached_property
+    def settings(self) -> Provider:
+        return provider_of(self.spec)
+
+    @property
+    def path(self) -> KeyPath:
+        return "providers", provider_name(self.spec, next(iter(self.spec.pools.values()))) or ""
+
+    @cached_property
+    def stack(self) -> str:
+        return stack_of(self.spec, self.settings)
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Those that stay."""
+        wanted = templates(self.spec)
+        return {name: replace(wanted[stem_of(name)], name=name) for name, x in self.record.nodes.items() if x.site}
+
+    def name(self, what: str, longest: int) -> str:
+        """Unique in the account, also beside an earlier cluster of this name."""
+        return f"{f'{self.record.name}-{what}'[: longest - 7].rstrip('-')}-{names.short(f'{self.record.id} {what}')}"
+
+    def tags(self, name: str, node: str | None = None) -> dict[str, str]:
+        own = {"Name": node or f"{self.record.name}-{name.removeprefix('_')}", names.RESOURCE_TAG: name}
+        return (self.settings.labels or {}) | owner_labels(self.record, node) | own
+
+    def tagged(self, kind: str, name: str, arguments: dict[str, Any], part: Part, **more: tuple[str, ...]) -> Block:
+        tags = self.tags(name := names.block_name(name), part.node) | arguments.get("tags", {})
+        if kind.startswith(("aws_iam", "aws_lb")):
+            tags = {key: value for key, value in tags.items() if is_plain(key + value)}
+        return Block(kind, name, arguments | {"tags": tags}, part, **more)
+
+
+def machine_part(node: Node) -> Part:
+    return Part(f"machine:{node.name}", f"the machine {node.name}", node.path, node.name)

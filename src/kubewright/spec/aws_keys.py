@@ -1,0 +1,75 @@
+"""The file's keys that only AWS has."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from kubewright.spec import cloud_values, values
+from kubewright.spec.base import Section
+
+_ARN = r"arn:aws[-a-z]*:"
+_IAM_NAME = r"[-\w+=,.@]{1,128}"
+
+
+def _named(pattern: str, what: str, example: str) -> AfterValidator:
+    return AfterValidator(values.matching(pattern, what, f"Write one like {example}."))
+
+
+_LIST = BeforeValidator(values.as_list)
+Account = Annotated[str, _named(r"\d{12}", "an account's id", "123456789012"), values.titled("id", "string", "integer")]
+Subnets = Annotated[
+    tuple[Annotated[str, _named(r"subnet-[0-9a-f]{8,17}", "a subnet's id", "subnet-0a1b2c3d")], ...], _LIST
+]
+_Policy = Annotated[
+    str, _named(rf"{_ARN}iam::(aws|\d{{12}}):policy/[-\w+=,.@/]+", "a policy's ARN", "arn:aws:iam::aws:policy/NAME")
+]
+_TargetGroup = Annotated[
+    str,
+    _named(
+        rf"{_ARN}elasticloadbalancing:[-a-z0-9]+:\d{{12}}:targetgroup/[-\w]+/\w+", "a target group's ARN", "arn:aws:..."
+    ),
+]
+TargetGroups = Annotated[tuple[_TargetGroup, ...], _LIST]
+
+
+def _first_boot(text: str) -> str:
+    if not text.startswith(("#cloud-config", "#!")):
+        raise values.invalid("cloud-init would not know what this is.", "Begin it with #cloud-config or #!/bin/sh.")
+    return text
+
+
+CloudInit = Annotated[str, AfterValidator(_first_boot)]
+
+
+class Disk(Section):
+    """A node's own disk. It is always encrypted. A change replaces the nodes."""
+
+    size: cloud_values.Gigabytes = Field(40, description="In GB.")
+    type: Literal["gp3", "gp2", "io1", "io2"] = Field("gp3", description="The kind of EBS volume.")
+    iops: values.PositiveCount | None = Field(None, description="Not for `gp2`. `io1` and `io2` need it.")
+    throughput: values.PositiveCount | None = Field(None, description="In MiB/s, for `gp3`.")
+    key: Annotated[str, _named(rf"{_ARN}kms:[-\w:/]+", "a key's ARN", "arn:aws:kms:...")] | None = Field(
+        None, description="The ARN of a KMS key. The account's own for EBS, unless set."
+    )
+
+
+def _size_alone(value: Any) -> Any:
+    return {"size": value} if isinstance(value, str | int) else value
+
+
+DISK = BeforeValidator(_size_alone, json_schema_input_type=Disk | int | None)
+
+
+class InstanceProfile(Section):
+    """What a pool's machines may do at AWS. kubewright's own allows what the controller and the disk driver need."""
+
+    existing: Annotated[str, _named(_IAM_NAME, "a profile's name", "nodes")] | None = Field(
+        None, description="The name of a profile of yours."
+    )
+    policies: Annotated[tuple[_Policy, ...], _LIST] = Field((), description="ARNs of more policies to attach.")
+
+
+class KeyPair(Section):
+    """The EC2 key pair of new machines. Unless set, kubewright makes one of the key that it logs in with."""
+
+    existing: cloud_values.Word | None = Field(None, description="The name of one of yours, which then gets in too.")

@@ -1,0 +1,139 @@
+"""Mistakes in a file for Hetzner that need no look at Hetzner."""
+
+import itertools
+from collections.abc import Iterator
+from ipaddress import ip_network
+
+from pydantic import TypeAdapter, ValidationError
+
+from kubewright.spec import values
+from kubewright.spec.catalogue.cilium import Cilium
+from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import has_public_address, largest_size_of, servers_of
+from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted
+
+HETZNER_RANGE = "10.0.0.0/16"
+MOST_ATTACHMENTS = 100
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+
+
+def hetzner_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
+    for check in (_values, _servers, _network):
+        yield from check(spec, doubts, name)
+
+
+def _values(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
+    """Values that only AWS takes."""
+    provider = spec.providers[name]
+    try:
+        TypeAdapter(values.Labels).validate_python(provider.labels or {})
+    except ValidationError as failure:
+        for error in failure.errors():
+            yield Fault(("providers", name, "labels", error["loc"][0]), error["ctx"]["message"], error["ctx"]["fix"])
+    brought = {("providers", name, "network"): provider.network, ("firewall",): spec.firewall}
+    for path, item in (brought | {("balancers", key): x for key, x in (spec.balancers or {}).items()}).items():
+        if item and isinstance(item.existing, str):
+            yield Fault(
+                (*path, "existing"), f"{quoted(item.existing)} is not an id.", "Write the number in Hetzner's console."
+            )
+    if spec.firewall and spec.firewall.egress == "closed":
+        yield Fault(("firewall", "egress"), "Hetzner's firewall cannot close the way out.", "Use restricted.")
+    for key, rule in spec.firewall.rules.items() if spec.firewall else ():
+        if rule.protocol == "all":
+            yield Fault(("firewall", "rules", key, "protocol"), "Hetzner has no rule for all.", "Write one for each.")
+
+
+def _servers(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
+    provider = spec.providers[name]
+    for path, server in servers_of(spec):
+        pool = spec.pools[str(path[1])]
+        for key, example in (("machine", "cx23"), ("location", "fsn1")):
+            if not (getattr(server, key) or doubts.about(*path[:2], key) or doubts.about(*path, key)):
+                yield Fault(path, f"A server needs a {key}.", f"Add it, like {key}: {example}.")
+        if not has_public_address(provider, server, 4) and not (provider.nat or doubts.about("providers", name, "nat")):
+            fix = "Give the provider nat: {}. Kubernetes' downloads need IPv4."
+            yield Fault((*path, "public_ipv4"), "These nodes would have no way out.", fix)
+        if server.image == "microos" and spec.kubernetes.distribution == "kubeadm":
+            yield Fault((*path, "image"), "kubeadm needs a system that takes packages.", "Use distribution: k3s.")
+        if (server.volumes or server.floating_ip) and pool.max_surge:
+            message = "A node hands its volumes and floating address on, so it has to leave first."
+            yield Fault((*path[:2], "max_surge"), message, "Remove it.")
+        if server.floating_ip and not has_public_address(provider, server, 4):
+            yield Fault((*path, "floating_ip"), "This needs a public address beside it.", "Add public_ipv4: true.")
+        mounts = [volume.mount for volume in (server.volumes or {}).values()]
+        if len(set(mounts)) != len(mounts) or len(mounts) > 16:
+            yield Fault((*path, "volumes"), "A node takes 16 volumes, each in a place of its own.", "Correct them.")
+
+
+def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
+    provider, path = spec.providers[name], ("providers", name, "network")
+    if any(":" in text for text in spec.network.pods):
+        yield Fault(("network", "pods"), "Hetzner's private networks have no IPv6.", "Use an IPv4 range alone.")
+    if spec.network.plugin == "routes":
+        yield Fault(("network", "plugin"), "Hetzner's networks drop packets from pods' addresses.", "Use flannel.")
+    if doubts.about(*path):
+        return
+    if provider.network is False:
+        yield from _without_network(spec, provider, path)
+        return
+    attached = sum(map(largest_size_of, spec.pools.values())) + len(spec.balancers or ()) + bool(provider.nat)
+    if attached > MOST_ATTACHMENTS:
+        message = f"A private network takes {MOST_ATTACHMENTS} servers and balancers, and this has {attached}."
+        yield Fault(("pools",), message, "Use k3s with network: false on the provider, and network.wireguard: true.")
+    is_brought = bool(provider.network and provider.network.existing)
+    ranges = [ip_network(text) for text in (provider.network and provider.network.range) or [HETZNER_RANGE]]
+    whole = ranges[0]
+    if (
+        len(ranges) > 1
+        or whole.prefixlen > 24 + 4 * is_brought
+        or not any(_is_in(str(whole), x) for x in PRIVATE_RANGES)
+    ):
+        yield Fault((*path, "range"), "This must be one private IPv4 range, a /24 or larger.", f"Use {HETZNER_RANGE}.")
+        return
+    if not (provider.network and provider.network.range) and not is_brought:
+        for key in (key for key in ("pods", "services") if whole.overlaps(ip_network(getattr(spec.network, key)[0]))):
+            yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
+    subnets = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
+    for key in ("pods", "services") if holds_pods(spec, provider) else ():
+        own = ip_network(getattr(spec.network, key)[0])
+        for text in (x for x in (default_subnet(provider), *subnets) if x and own.overlaps(ip_network(x))):
+            yield Fault(("network", key), f"This overlaps the machines' subnet, {text}.", "Move one of them.")
+    for text, where in () if is_brought else subnets.items():
+        if not _is_in(text, str(whole)) or ip_network(text).prefixlen > 29:
+            yield Fault(where, f"{text} is not a /29 or more of {whole}.", "Choose a part of the provider's network.")
+    for one, other in itertools.combinations(dict.fromkeys([default_subnet(provider) or "::/128", *subnets]), 2):
+        if ip_network(one).overlaps(ip_network(other)):
+            yield Fault(
+                subnets[other], f"{other} overlaps the subnet {one}.", "Choose another range, or that very one."
+            )
+
+
+def holds_pods(spec: ClusterSpec, provider: Provider) -> bool:
+    """Whether Hetzner routes to the pods. Their range is then inside the network's, and only apart from its subnets."""
+    cilium = dict(spec.addons or ()).get(Cilium.name)
+    has_own_range = provider.type == "hetzner" and provider.network and not provider.network.existing
+    return bool(has_own_range) and isinstance(cilium, Cilium) and cilium.routing == "native"
+
+
+def _is_in(part: str, whole: str) -> bool:
+    inner, outer = ip_network(part), ip_network(whole)
+    return inner.overlaps(outer) and inner.prefixlen >= outer.prefixlen
+
+
+def default_subnet(provider: Provider) -> str | None:
+    """None when there is no network, or when Hetzner chooses among a brought one's."""
+    given = provider.network.range if provider.network else None
+    if provider.network is False or (provider.network and provider.network.existing):
+        return given[0] if given else None
+    return str(next(ip_network(given[0] if given else HETZNER_RANGE).subnets(new_prefix=24)))
+
+
+def _without_network(spec: ClusterSpec, provider: Provider, path: KeyPath) -> Iterator[Fault]:
+    if not spec.network.wireguard:
+        message = "Between public addresses, the pods' traffic has to be encrypted."
+        yield Fault(path, message, "Set network.wireguard: true, with k3s, cilium or calico.")
+    needing: list[KeyPath] = [(*path[:2], "nat")] * bool(provider.nat) + [("api", "allow")] * bool(spec.api.allow)
+    needing += [(*where, "subnet") for where, server in servers_of(spec) if server.subnet]
+    needing += [("balancers", key, "public") for key, item in (spec.balancers or {}).items() if not item.public]
+    yield from (Fault(where, "This needs a private network.", "Remove it.") for where in needing)

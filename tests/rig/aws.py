@@ -1,0 +1,146 @@
+"""AWS for the tests: moto, in threads of this process, with what it lacks mended."""
+
+import io
+import json
+import os
+import threading
+from urllib.parse import parse_qs
+
+import pytest
+
+from tests.rig.buckets import serve
+
+REGION, DEBIAN = "eu-west-1", "136693071363"
+
+
+def image(number, name, created, architecture="x86_64", owner=DEBIAN):
+    return {
+        "ami_id": f"ami-{number:08x}",
+        "name": name,
+        "owner_id": owner,
+        "creation_date": f"{created}T00:00:00.000Z",
+        "architecture": architecture,
+        "description": name,
+        "state": "available",
+        "public": True,
+        "root_device_type": "ebs",
+        "root_device_name": "/dev/sda1",
+        "sriov": "simple",
+        "virtualization_type": "hvm",
+        "hypervisor": "xen",
+        "image_type": "machine",
+        "platform": None,
+    }
+
+
+IMAGES = [
+    image(1, "debian-13-amd64-20260101-1", "2026-01-01"),
+    image(2, "debian-13-amd64-20260601-1", "2026-06-01"),
+    image(3, "debian-13-arm64-20260601-1", "2026-06-01", "arm64"),
+    image(4, "debian-13-amd64-20261201-1", "2026-12-01", owner="111111111111"),  # A stranger's, with the same name.
+]
+
+
+class Aws:
+    """`before` and `after` see each request's action and form. An answer from `before` takes moto's place."""
+
+    def __init__(self):
+        from moto.server import DomainDispatcherApplication, create_backend_app
+
+        self._moto, self._one_at_a_time = DomainDispatcherApplication(create_backend_app), threading.RLock()
+        self.actions, self.before, self.after = [], lambda action, form: None, lambda action, form: None
+        self._server = serve(self)
+        self.endpoint = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __call__(self, environ, start_response):
+        from werkzeug import Request
+
+        request = Request(environ)
+        body = request.get_data()
+        environ["wsgi.input"] = io.BytesIO(body)
+        form = {key: values[0] for key, values in parse_qs(body.decode()).items()}
+        self.actions.append(action := form.get("Action", f"{request.method} {request.path}"))
+        if refusal := self.before(action, form):
+            start_response("400 Bad Request", [("Content-Type", "text/xml")])
+            error = f"<Error><Code>{refusal[0]}</Code><Message>{refusal[1]}</Message></Error>"
+            is_ec2 = "/ec2/" in request.headers["Authorization"]
+            return [
+                (
+                    f"<Response><Errors>{error}</Errors></Response>"
+                    if is_ec2
+                    else f"<ErrorResponse>{error}</ErrorResponse>"
+                ).encode()
+            ]
+        with self._one_at_a_time:
+            answer = list(self._moto(environ, start_response))
+        self.after(action, form)
+        return answer
+
+    def client(self, service):
+        import boto3
+
+        return boto3.Session("test", "test", region_name=REGION).client(service, endpoint_url=self.endpoint)
+
+    def instances(self):
+        """The living ones, by name."""
+        found = [x for item in self.client("ec2").describe_instances()["Reservations"] for x in item["Instances"]]
+        pairs = [(tags(x).get("Name"), x) for x in found if x["State"]["Name"] != "terminated"]
+        assert len(dict(pairs)) == len(pairs), "a machine was made twice"
+        return dict(pairs)
+
+    def census(self):
+        """The ids of all that a cluster may leave behind."""
+        lists = {
+            "ec2": {
+                "describe_vpcs": "Vpcs[].VpcId",
+                "describe_subnets": "Subnets[].SubnetId",
+                "describe_internet_gateways": "InternetGateways[].InternetGatewayId",
+                "describe_route_tables": "RouteTables[].RouteTableId",
+                "describe_security_groups": "SecurityGroups[].GroupId",
+                "describe_key_pairs": "KeyPairs[].KeyName",
+                "describe_addresses": "Addresses[].AllocationId",
+                "describe_network_interfaces": "NetworkInterfaces[].NetworkInterfaceId",
+            },
+            "elbv2": {
+                "describe_load_balancers": "LoadBalancers[].LoadBalancerArn",
+                "describe_target_groups": "TargetGroups[].TargetGroupArn",
+            },
+            "elb": {"describe_load_balancers": "LoadBalancerDescriptions[].LoadBalancerName"},
+            "iam": {"list_roles": "Roles[].RoleName", "list_instance_profiles": "InstanceProfiles[].Arn"},
+        }
+        import jmespath
+
+        ids = {x["InstanceId"] for x in self.instances().values()}
+        for service, calls in lists.items():
+            client = self.client(service)
+            ids.update(x for call, path in calls.items() for x in jmespath.search(path, getattr(client, call)()))
+        return ids
+
+    def close(self):
+        from moto.core.base_backend import BackendDict
+
+        self._server.shutdown()
+        self._server.server_close()
+        BackendDict.reset()
+
+
+def tags(item):
+    return {tag["Key"]: tag["Value"] for tag in item.get("Tags", ())}
+
+
+@pytest.fixture
+def aws(monkeypatch, tmp_path_factory):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    (images := tmp_path_factory.mktemp("aws") / "images.json").write_text(json.dumps(IMAGES))
+    variables = {
+        "AWS_ACCESS_KEY_ID": "TESTACCESSKEY",
+        "AWS_SECRET_ACCESS_KEY": "MARKER-aws-secret",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "MOTO_AMIS_PATH": str(images),
+        "MOTO_IAM_LOAD_MANAGED_POLICIES": "true",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    yield (service := Aws())
+    service.close()
