@@ -7,7 +7,7 @@ if [[ $(uname) != Linux ]]; then
   exit 1
 fi
 
-packages=(podman runc netavark iptables iproute2 mmdebstrap debian-archive-keyring openssh-client git hcloud-cli)
+packages=(podman runc netavark iptables iproute2 mmdebstrap debian-archive-keyring openssh-client git hcloud-cli pebble)
 if ! command -v apt-get >/dev/null; then
   for program in podman runc iptables ip mmdebstrap ssh git; do
     command -v $program >/dev/null || { echo "Install these, then try again: ${packages[*]}" >&2; exit 1; }

@@ -81,6 +81,18 @@ class Aws:
 
         return boto3.Session("test", "test", region_name=REGION).client(service, endpoint_url=self.endpoint)
 
+    def hosted_zone(self, domain):
+        return self.client("route53").create_hosted_zone(Name=domain, CallerReference=domain)["HostedZone"]["Id"]
+
+    def publish_image(self, name):
+        from moto.core import DEFAULT_ACCOUNT_ID
+        from moto.ec2.models import ec2_backends
+        from moto.ec2.models.amis import Ami
+
+        backend = ec2_backends[DEFAULT_ACCOUNT_ID][REGION]
+        made = Ami(backend, **image(len(backend.amis) + 100, name, "2027-01-01"))
+        backend.amis[made.id] = made
+
     def instances(self):
         """The living ones, by name."""
         found = [x for item in self.client("ec2").describe_instances()["Reservations"] for x in item["Instances"]]
@@ -128,6 +140,22 @@ def tags(item):
     return {tag["Key"]: tag["Value"] for tag in item.get("Tags", ())}
 
 
+def _mend_interfaces(monkeypatch):
+    """moto overlooks three things that a launch says inside its interface."""
+    from moto.ec2.models.instances import Instance
+
+    prepare = Instance.prep_nics
+
+    def prep_nics(self, nic_spec, **options):
+        for nic in nic_spec:
+            nic.setdefault("DeleteOnTermination", True)
+            options["ipv6_address_count"] = nic.get("Ipv6AddressCount")
+        prepare(self, nic_spec, **options)
+        self.security_groups = list(self.nics[0].group_set)
+
+    monkeypatch.setattr(Instance, "prep_nics", prep_nics)
+
+
 @pytest.fixture
 def aws(monkeypatch, tmp_path_factory):
     for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -142,5 +170,6 @@ def aws(monkeypatch, tmp_path_factory):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+    _mend_interfaces(monkeypatch)
     yield (service := Aws())
     service.close()

@@ -35,10 +35,13 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
     return {key: value for key, value in found.items() if value}
 
 
+def by_name_only(secrets: Mapping[str, str]) -> dict[str, str]:
+    given = {key: value for key, value in secrets.items() if key in _SECRETS or key.startswith((CHAIN, KEY))}
+    return given | {"ca-certificate": secrets["ca.crt"]}
+
+
 def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:
-    by_name_only = {key: secrets[key] for key in _SECRETS if key in secrets} | {"ca-certificate": secrets["ca.crt"]}
-    by_name_only |= {key: value for key, value in secrets.items() if key.startswith((CHAIN, KEY))}
-    outputs = public(record) | by_name_only
+    outputs = public(record) | by_name_only(secrets)
     if (key := name.replace("_", "-")) not in outputs:
         raise InputError(f"There is no output {quoted(name)}.", fix=suggest(key, list(outputs)))
     return outputs[key]

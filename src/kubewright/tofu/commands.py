@@ -84,9 +84,11 @@ class Folder:
         log.debug("$ tofu %s", " ".join(arguments))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TF_", "TOFU_"))}
         own = {"TF_CLI_CONFIG_FILE": str(self.path / "tofurc"), "TF_INPUT": "0", "TMPDIR": str(self.path)}
+        # Not asyncio's pipe, which it closes by itself when the process ends.
+        theirs, lifeline = os.pipe()
         process = await asyncio.create_subprocess_exec(
             *("sh", "-c", _TIED_TO_US, str(self.path), str(programs.tofu(self.provider)), *arguments),
-            stdin=asyncio.subprocess.PIPE,
+            stdin=theirs,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             cwd=self.path,
@@ -94,7 +96,7 @@ class Folder:
             start_new_session=True,
             limit=_LONGEST_LINE,
         )
-        assert process.stdin and process.stdout
+        assert process.stdout
         reading = asyncio.create_task(_read(process.stdout, listener))
         try:
             in_time, _ = await asyncio.wait([reading], timeout=_SECONDS)
@@ -103,8 +105,9 @@ class Folder:
                 with contextlib.suppress(ProcessLookupError):
                     process.send_signal(signal.SIGINT)
                 await asyncio.wait([reading], timeout=_GRACE_SECONDS)
-            process.stdin.write(b"\n")
-            process.stdin.close()
+            os.write(lifeline, b"\n")
+            os.close(lifeline)
+            os.close(theirs)
         if not in_time:
             raise KubewrightError(f"OpenTofu did not end within {_SECONDS} s.", fix="Run the command again.")
         complaints, other = reading.result()

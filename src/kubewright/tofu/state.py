@@ -21,6 +21,7 @@ class Found:
     cluster_id: str
     node: str | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict)  # What the provider needs to read it, beside its id.
+    unread: Mapping[str, Any] = field(default_factory=dict)  # What the provider would not read back.
     item: Any = field(default=None, repr=False, compare=False)  # As the cloud described it.
 
     @property
@@ -66,7 +67,7 @@ def with_imports(state: State, provider: str, found: Sequence[Found], order: Seq
         earlier = order[: order.index(item.type)]
         instance = {
             "schema_version": schema_of(provider)["versions"][item.type],
-            "attributes": {"id": item.id, **item.attributes},
+            "attributes": {"id": item.id, **item.attributes, **item.unread},
             "dependencies": [x.address for x in found if x.type in earlier and x.node in (None, item.node)],
         }
         source = f'provider["hashicorp/{provider}"]'

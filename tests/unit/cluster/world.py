@@ -104,6 +104,7 @@ class World:
     members: dict = field(default_factory=dict)  # etcd's: the name by address.
     version: str = ""
     cluster_id: str = CLUSTER_ID
+    public_key: str = PUBLIC_KEY
     history: list = field(default_factory=list)  # The id of each step that ran.
 
     @property
@@ -184,7 +185,7 @@ class World:
             release=self.release(current),
             wanted=self.release(wanted),
             hops=tuple(x for x in map(self.release, versions_between(current, wanted)) if x.kubernetes != current),
-            public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
+            public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), self.public_key),
         )
         intent = Intent(allow=frozenset(allow), **intent)
         return self.make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons or Survey())

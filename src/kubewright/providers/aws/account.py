@@ -40,7 +40,7 @@ def tags_of(item: Json) -> dict[str, str]:
 
 @contextlib.contextmanager
 def _explained(call: str) -> Iterator[None]:
-    from botocore import exceptions
+    from botocore import exceptions, parsers
 
     try:
         yield
@@ -51,7 +51,12 @@ def _explained(call: str) -> Iterator[None]:
         is_login = any(word in error.code for word in ("Token", "Signature", "AuthFailure"))
         error.fix = "Give these credentials the permissions in docs/aws.md." if error.is_denial else _LOGIN * is_login
         raise error from None
-    except (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.WaiterError) as failure:
+    except (
+        exceptions.ConnectionError,
+        exceptions.HTTPClientError,
+        exceptions.WaiterError,
+        parsers.ResponseParserError,
+    ) as failure:
         raise KubewrightError(
             f"AWS does not answer {call}.", cause=str(failure), fix="Check region and the network."
         ) from None

@@ -65,6 +65,7 @@ class Finder:
                 x[id_key],
                 tags.get(ID_LABEL, ""),
                 tags.get(NODE_LABEL),
+                unread=_unread(kind, x),
                 item=x,
             )
             for x, tags in tagged
@@ -94,14 +95,14 @@ class Finder:
 
     async def _profiles(self) -> list[Found]:
         ask, path = self._account.all, names.iam_path(self._region, self._cluster)
-        roles = [x for x in await ask("iam", "list_roles", "Roles", PathPrefix=path) if x["Path"] == path]
-        profiles = await ask("iam", "list_instance_profiles", "InstanceProfiles", PathPrefix=path)
-        profiles = [x for x in profiles if x["Path"] == path]
-        for role in roles:
-            role["Tags"] = await ask("iam", "list_role_tags", "Tags", RoleName=role["RoleName"])
-        for profile in profiles:
-            name = profile["InstanceProfileName"]
-            profile["Tags"] = await ask("iam", "list_instance_profile_tags", "Tags", InstanceProfileName=name)
+
+        async def whole(kind: str, operation: str) -> list[Json]:
+            """The lists leave the tags out."""
+            listed = await ask("iam", f"list_{operation}s", f"{kind}s", PathPrefix=path)
+            own = ({f"{kind}Name": x[f"{kind}Name"]} for x in listed if x["Path"] == path)
+            return [(await self._account.call("iam", f"get_{operation}", **name))[kind] for name in own]
+
+        roles, profiles = await whole("Role", "role"), await whole("InstanceProfile", "instance_profile")
         found = self._tagged("aws_iam_instance_profile", profiles, "InstanceProfileName")
         for own in self._tagged("aws_iam_role", roles, "RoleName"):
             found.append(own)
@@ -178,6 +179,12 @@ async def _if_permitted(search: Awaitable[list[Found]], *, is_needed: bool) -> l
         if is_needed or not error.is_denial:
             raise
         return []
+
+
+def _unread(kind: str, item: Json) -> Json:
+    if item.get("IpProtocol") in ("icmp", "icmpv6"):
+        return {"from_port": item.get("FromPort"), "to_port": item.get("ToPort")}
+    return {"force_destroy": False} if kind == "aws_instance" else {}
 
 
 def _of_type(found: Iterable[Found], kind: str) -> list[Found]:

@@ -1,0 +1,93 @@
+"""What is refused before OpenTofu runs, and what OpenTofu says of the rest."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kubewright import open_clusters
+from kubewright.errors import InputError, KubewrightError, RefusedError
+from kubewright.spec.extra import schema_of
+from kubewright.tofu import programs, state
+from kubewright.tofu.commands import folder_with
+from kubewright.tofu.config import Config
+from scripts import tofu_schema
+from tests.rig.aws import REGION
+from tests.simulated.aws.cloud import document, pool
+
+EXAMPLES = [file for file in Path("examples").glob("*.yaml") if "type: aws" in file.read_text()]
+
+
+def test_every_example_passes_tofu_validate(aws, tmp_path):
+    """As modules of one configuration, because the provider is slow to start."""
+    clusters = [cluster for file in EXAMPLES for cluster in open_clusters(file)]
+    written = [x for cluster in clusters for x in cluster.render(tmp_path) if x.name == "main.tf.json"]
+    assert len(written) == len(clusters) >= 3
+    with folder_with(Config.of("aws", {}, ()), state.parsed(None), {}) as folder:
+        modules = {path.parts[-4]: {"source": os.path.relpath(path.parent, folder.path)} for path in written}
+        (folder.path / "main.tf.json").write_text(json.dumps({"module": modules}))
+        options = {"cwd": folder.path, "env": os.environ | {"TF_CLI_CONFIG_FILE": str(folder.path / "tofurc")}}
+        subprocess.run([programs.tofu("aws"), "get"], check=True, **options)
+        verdict = json.loads(subprocess.run([programs.tofu("aws"), "validate", "-json"], stdout=-1, **options).stdout)
+    assert [x for x in verdict["diagnostics"] if "overrides" not in x["summary"]] == [] and verdict["valid"]
+
+
+def test_the_schema_in_the_package_is_the_providers(aws):
+    assert schema_of("aws") == tofu_schema.extract()
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        (
+            {"pools": {"w": pool(machine="t3.enormous")}},
+            "offers no t3.enormous in eu-west-1.\n  Correct pools.w.machine",
+        ),
+        ({"pools": {"w": pool(location=f"{REGION}p")}}, "offers no t3.medium in eu-west-1p"),
+        ({"pools": {"w": pool(image="ami-00000003")}}, "no image ami-00000003 for t3.medium, which is x86_64"),
+        ({"pools": {"w": pool(image="ubuntu-24")}}, "no image ubuntu-24"),
+        ({"pools": {"w": pool(disk=10)}}, "needs a disk of 15 GB"),
+        ({"pools": {"w": pool(instance_profile={"existing": "f30"})}}, "no instance profile f30"),
+        ({"pools": {"w": pool(cloud_init=f"#!/bin/sh\n{os.urandom(20000).hex()}")}}, "pools.w.cloud_init packs into"),
+        ({"provider": {"key_pair": {"existing": "mine"}}}, 'no key pair "mine"'),
+        ({"provider": {"network": {"existing": "vpc-00000000"}}}, "no VPC vpc-00000000"),
+        ({"provider": {"network": False}, "firewall": {"existing": "sg-00000000"}}, "no security group sg-00000000"),
+        ({"dns": {"example.org": {"records": {"a": {"pool": "control"}}}}}, "no zone example.org"),
+        ({"provider": {"profile": "nobody"}}, "no credentials for AWS.\nThe config profile .nobody."),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_what_aws_lacks_is_named_in_the_plan(cloud, changes, complaint):
+    with pytest.raises(InputError, match=complaint):
+        cloud(document(**changes)).plan()
+
+
+def test_another_account_and_a_record_of_someone_elses_are_refused(cloud, aws):
+    with pytest.raises(RefusedError, match="belongs in the account 111111111111"):
+        cloud(document(provider={"account": "111111111111"})).plan()
+    theirs = {"Name": "www.example.com", "Type": "CNAME", "TTL": 60, "ResourceRecords": [{"Value": "example.org"}]}
+    batch = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": theirs}]}
+    aws.client("route53").change_resource_record_sets(HostedZoneId=aws.hosted_zone("example.com"), ChangeBatch=batch)
+    with pytest.raises(RefusedError, match=r"www\.example\.com that kubewright did not make"):
+        cloud(document(dns={"example.com": {"records": {"www": {"pool": "control"}}}})).plan()
+
+
+def test_a_denial_is_no_absence_unless_the_file_does_without_that_service(cloud, aws):
+    aws.before = lambda action, form: action == "ListRoles" and ("AccessDenied", "Not for you.")
+    with pytest.raises(KubewrightError, match=r"iam list_roles: AccessDenied.\nNot for you.\n.*docs/aws.md"):
+        cloud(document()).plan()
+    world = cloud(document())
+    world.document["pools"]["control"]["instance_profile"] = False
+    assert world.runner.run(world.connect(world.spec).observe("c")).resources == ()
+
+
+def test_a_failed_worker_is_told_against_its_key_and_holds_up_no_other(cloud, aws):
+    settings = {"instance_profile": False}
+    world = cloud(document(provider={"network": False}, pools={"big": pool(machine="m5.large", **settings)}))
+    world.document["pools"]["control"] |= settings
+    aws.before = lambda action, form: form.get("InstanceType") == "m5.large" and ("VcpuLimitExceeded", "Ask for more.")
+    with pytest.raises(KubewrightError, match=r"(?s)Cannot set up the machine c-big-1 \(pools.big\).*Ask for more."):
+        world.apply()
+    assert list(aws.instances()) == ["c-control-1"] and world.record.established
