@@ -49,7 +49,7 @@ class Aws:
 
         self._moto, self._one_at_a_time = DomainDispatcherApplication(create_backend_app), threading.RLock()
         self.actions, self.before, self.after = [], lambda action, form: None, lambda action, form: None
-        self._server = serve(self)
+        self._server, self._clients = serve(self), {}
         self.endpoint = f"http://127.0.0.1:{self._server.server_port}"
 
     def __call__(self, environ, start_response):
@@ -79,7 +79,10 @@ class Aws:
     def client(self, service):
         import boto3
 
-        return boto3.Session("test", "test", region_name=REGION).client(service, endpoint_url=self.endpoint)
+        if service not in self._clients:
+            session = boto3.Session("test", "test", region_name=REGION)
+            self._clients[service] = session.client(service, endpoint_url=self.endpoint)
+        return self._clients[service]
 
     def hosted_zone(self, domain):
         return self.client("route53").create_hosted_zone(Name=domain, CallerReference=domain)["HostedZone"]["Id"]

@@ -9,8 +9,6 @@ _ROCKY, _MARKETPLACE = "792107900819", "679593333241"
 
 @dataclass(frozen=True)
 class Family:
-    """The search also asks for the machine's architecture."""
-
     owners: tuple[str, ...]
     patterns: tuple[str, ...]
 

@@ -50,9 +50,11 @@ def pebble(aws, tmp_path, monkeypatch):
         server = subprocess.Popen(
             ["pebble", "-config", config, "-dnsserver", f"127.0.0.1:{resolver.server_address[1]}"]
         )
-        for _ in range(200):
+        for _ in range(300):
             with socket.socket() as probe:
-                time.sleep(0.1 * bool(probe.connect_ex(("127.0.0.1", 14000))))
+                if probe.connect_ex(("127.0.0.1", 14000)) == 0:
+                    break
+            time.sleep(0.1)
         yield zone
         server.kill()
         server.wait()

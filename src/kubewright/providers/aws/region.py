@@ -76,12 +76,12 @@ async def _machines(account: Account, spec: ClusterSpec, region: Region) -> None
         for architecture in ARCHITECTURES.keys() & item["ProcessorInfo"]["SupportedArchitectures"]:
             region.architectures[item["InstanceType"]] = architecture
     for image, machine in (pair for pair in sorted(wanted) if pair[1] in region.architectures):
-        fitting = filters(architecture=region.architectures[machine], state="available")
         if family := IMAGES.get(image):
-            search = {"Owners": list(family.owners), "Filters": fitting + filters(name=list(family.patterns))}
+            search = {"Owners": list(family.owners), "Filters": filters(name=list(family.patterns), state="available")}
         else:
-            search = {"ImageIds": [image], "Filters": fitting}
-        if images := await account.all("ec2", "describe_images", "Images", **search):
+            search = {"ImageIds": [image]}
+        found = await account.all("ec2", "describe_images", "Images", **search)
+        if images := [item for item in found if item["Architecture"] == region.architectures[machine]]:
             region.images[image, machine] = max(images, key=lambda item: item["CreationDate"])
 
 
