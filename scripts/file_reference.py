@@ -3,7 +3,7 @@
 from pathlib import Path
 from string import Template
 
-from kubewright.spec import checks, k3s_config, loading, passthrough, tree, values
+from kubewright.spec import checks, k3s_config, loading, passthrough, rke2_config, tree, values
 from kubewright.spec.base import Section
 from kubewright.spec.catalogue.entry import Addon
 from kubewright.spec.schema import json_schema
@@ -114,6 +114,12 @@ def page():
         k3s_agreed=code(k3s_config.AGREED),
         k3s_since=", ".join(f"`{key}` 1.{minor}" for key, minor in k3s_config.SINCE.items()),
         k3s_owned="\n".join(row(code(keys.split()), instead) for instead, keys in k3s_config.INSTEAD.items()),
+        rke2_lacks=code(sorted(k3s_config.SHAPES.keys() - {*rke2_config.EVERY_NODE, *rke2_config.SERVERS_ONLY})),
+        rke2_every_node=code(sorted(rke2_config.EVERY_NODE.keys() - k3s_config.SHAPES.keys())),
+        rke2_servers=code(sorted(rke2_config.SERVERS_ONLY.keys() - k3s_config.SHAPES.keys())),
+        rke2_owned="\n".join(
+            row(f"`{key}`", x) for key, x in rke2_config.OWNED.items() if k3s_config.OWNED.get(key) != x
+        ),
         megabytes=tree.MAX_BYTES // 2**20,
         depth=tree.MAX_DEPTH,
         aliases=f"{tree.ALIAS_ALLOWANCE:,}",

@@ -96,7 +96,7 @@ def test_members_snapshots_and_the_jump_in_revision(rack):
 echo membership has been reset"""
     rack.path("s1", "/usr/local/sbin/k3s").write_text(reset)
     rack.path("s1", "/usr/local/sbin/k3s").chmod(0o755)
-    run(f"rm -r {SERVER}/db/etcd\n{distribution._SNAPSHOTS}restore_etcd /opt/taken.gz")
+    run(f"rm -r {SERVER}/db/etcd\n{K3S._snapshots}restore_etcd /opt/taken.gz")
     assert int(run(K3S.rescue("/opt/rescued.gz"))["revision"]) > 10**9
 
 

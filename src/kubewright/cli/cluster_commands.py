@@ -69,6 +69,10 @@ def apply(
     def conclude(cluster: "Cluster", outcome: "Outcome") -> None:
         if not outcome.endings:
             return
+        if cluster.spec and (cluster.spec.kubernetes.is_guest or not cluster.spec.kubernetes.starts):
+            state = "have joined" if cluster.spec.kubernetes.starts else "have RKE2. Remove start: false to start it"
+            show(f"\nAfter {outcome.seconds:.0f} s, the machines of {cluster.name} {state}.")
+            return
         name = cluster.name if len(clusters) > 1 else None
         context = cluster.kubeconfig_data()["current-context"]
         show("\n", (f"{cluster.name} is ready", "bold green"), f" after {outcome.seconds:.0f} s. Next:")

@@ -136,7 +136,10 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
     unseen = {name: error for name, error in unseen.items() if name not in found} | silent
     unseen |= {name: UnreachableError(f"{name} is behind {x.name}, which does not run.") for name, x in cut_off.items()}
     members = Observation(record=record, facts=seen).members
-    views = (distribution.read_api(item.sections) for item in members.values())
+    views = filter(None, (distribution.read_api(item.sections) for item in members.values()))
+    api = next(views, None)
+    if api and record and record.is_guest:  # Each of its nodes may see only itself.
+        api = replace(api, nodes={name: node for view in (api, *views) for name, node in view.nodes.items()})
     lists = ((name, distribution.read_etcd(item.sections)) for name, item in members.items())
     etcd_through, etcd = next((pair for pair in lists if pair[1]), (None, None))
     return Observation(
@@ -145,7 +148,7 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
         facts=seen,
         unseen=unseen,
         real_hosts={name: real_host(target) for name, target in targets.items()},
-        api=next(filter(None, views), None),
+        api=api,
         etcd=etcd,
         etcd_through=etcd_through,
         logins={name: connections.used[name].ssh for name in seen},

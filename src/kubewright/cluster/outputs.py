@@ -16,7 +16,7 @@ def public(record: ClusterRecord) -> dict[str, Any]:
     return {
         "cluster-id": record.id,
         "kubernetes-version": record.release.kubernetes,
-        "api-url": next(iter(api_urls(record).values())),
+        **({} if record.is_guest else {"api-url": next(iter(api_urls(record).values()))}),
         "control-plane-addresses": [node.node_addresses[0] for node in record.control_planes.values()],
         "worker-addresses": [node.node_addresses[0] for node in record.nodes.values() if node.role == "worker"],
         "node-addresses": {name: node.node_addresses[0] for name, node in record.nodes.items()},
@@ -34,7 +34,8 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
 
 
 def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:
-    by_name_only = {key: secrets[key] for key in _SECRETS if key in secrets} | {"ca-certificate": secrets["ca.crt"]}
+    stored_as = {key: key for key in _SECRETS} | {"ca-certificate": "ca.crt"}
+    by_name_only = {name: secrets[key] for name, key in stored_as.items() if key in secrets}
     outputs = public(record) | by_name_only
     if (key := name.replace("_", "-")) not in outputs:
         raise InputError(f"There is no output {quoted(name)}.", fix=suggest(key, list(outputs)))

@@ -13,7 +13,7 @@ from kubewright.cluster.catalogue import open_backup
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, lease_control_planes, observe, targets_of
 from kubewright.cluster.plan import Plan
-from kubewright.cluster.planning.backup_steps import backup_step, verify_step
+from kubewright.cluster.planning.backup_steps import backup_step, require_own_etcd, verify_step
 from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.planning.removal import plan_removal
 from kubewright.cluster.saved_plans import basis_of
@@ -42,6 +42,7 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: 
 
 
 async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Workspace, *, from_survivor: bool) -> Plan:
+    require_own_etcd(workspace.record())
     if (record := workspace.record()) and record.restoring and name is None:
         name, from_survivor = record.restoring, False  # The survivors may be wiped already.
     if from_survivor:
@@ -67,14 +68,14 @@ async def recover(spec: ClusterSpec, workspace: Workspace) -> Plan:
 
 
 async def backup(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
-    workspace.store.existing_record()
+    require_own_etcd(workspace.store.existing_record())
     seen = await observe(workspace, spec, wait_for_batches=True)
     step = backup_step(seen, workspace.provider, MANUAL, "it was asked for")
     return _with_adoption(Plan(cluster=workspace.store.cluster, steps=(step,)), workspace)
 
 
 async def verification(spec: ClusterSpec | None, name: str | None, workspace: Workspace) -> Plan:
-    workspace.store.existing_record()
+    require_own_etcd(workspace.store.existing_record())
     seen = await observe(workspace, spec, wait_for_batches=True)
     step = verify_step(seen, workspace.provider, await open_backup(workspace, seen, name))
     return Plan(cluster=workspace.store.cluster, steps=(step,))

@@ -91,7 +91,8 @@ def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, di
         *expiry_warnings(held, seen.time),
         *_backup_warnings(spec, seen, catalogue, newest),
     )
-    return Status(record.name, next(iter(api_urls(record).values())), tuple(nodes), tuple(problems), newest, warnings)
+    url = "" if record.is_guest else next(iter(api_urls(record).values()))
+    return Status(record.name, url, tuple(nodes), tuple(problems), newest, warnings)
 
 
 def _autoscaled(seen: Observation) -> Iterator[NodeStatus]:

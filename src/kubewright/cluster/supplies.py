@@ -54,8 +54,8 @@ def versions_between(current: str, wanted: str) -> list[str]:
     """Empty for a downgrade, which the planner refuses."""
     if upstream.satisfies(current, wanted) or upstream.is_ahead(current, wanted):
         return []
-    # Before 1.34's etcd 3.6, k3s has to pass etcd 3.5.26, or members that were removed can come back as voters.
-    needs_patch = "k3s" in current and (1, 33) <= version_numbers(current) < (1, 33, 7, 3)
+    # Before 1.34's etcd 3.6, k3s and RKE2 must pass etcd 3.5.26, or members that were removed come back as voters.
+    needs_patch = "+" in current and (1, 33) <= version_numbers(current) < (1, 33, 7, 3)
     first = version_numbers(current)[1] + (not needs_patch)
     return [*(f"1.{minor}" for minor in range(first, version_numbers(wanted)[1])), wanted]
 
@@ -110,6 +110,8 @@ async def gather_supplies(
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()
     _settle_autoscaler_token(spec, secrets, rotates=rotates_token)
+    if spec.kubernetes.rke2 and spec.kubernetes.rke2.join:
+        secrets["join-token"] = workspace.reader.read(spec.kubernetes.rke2.join.token).strip()
     workspace.use_secrets(secrets)
     public_keys = {}
     for node in (*nodes_of(spec), *autoscaled_nodes(spec)) if provider.makes_machines else ():

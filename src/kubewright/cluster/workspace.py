@@ -10,6 +10,8 @@ from kubewright.cluster.tenure import Tenure
 from kubewright.distros.base import Distribution
 from kubewright.distros.k3s.distribution import K3s
 from kubewright.distros.kubeadm.distribution import Kubeadm
+from kubewright.distros.rke2.distribution import Rke2
+from kubewright.distros.rke2.guest import Rke2Guest
 from kubewright.engine.steps import Action
 from kubewright.errors import KubewrightError
 from kubewright.hosts.keys import AskPassphrase, Keyring
@@ -48,6 +50,9 @@ def provider_for(
 def distribution_for(spec: ClusterSpec | None, record: ClusterRecord | None = None) -> Distribution:
     """What was built counts before what the file says now."""
     name = record.settings.get("kubernetes.distribution") if record else spec and spec.kubernetes.distribution
+    if name == "rke2":
+        is_guest = record.is_guest if record else spec and spec.kubernetes.is_guest
+        return (Rke2Guest if is_guest else Rke2)(spec.kubernetes.rke2 if spec else None)
     return K3s() if name == "k3s" else Kubeadm()
 
 

@@ -22,9 +22,9 @@ def fingerprint(settings: object) -> str:
     return digest(json.dumps(settings, sort_keys=True))[:32]
 
 
-def waiting(unit: str) -> str:
+def waiting(unit: str, dns: str = "coredns") -> str:
     """Functions that wait for the API, nodes and DNS. They call `kube`, and send users to that unit's log."""
-    return "\n" + script("waiting.sh", __package__).replace("@UNIT@", unit)
+    return "\n" + script("waiting.sh", __package__).replace("@UNIT@", unit).replace("@DNS@", dns)
 
 
 def etcd_health() -> str:

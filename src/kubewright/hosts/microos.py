@@ -21,7 +21,7 @@ _DISK = "/dev/sda"
 _POLICY = "https://github.com/k3s-io/k3s-selinux/releases/download/v1.6.stable.1/k3s-selinux-1.6-1.sle.noarch.rpm"
 _POLICY_CHECKSUM = "aaaf5a0632d77db8c5808c6d1097167c934602639d628526c1ec0bd9cb2dd745"
 _RANCHER_KEY = "https://rpm.rancher.io/public.key"
-_RANCHER_FINGERPRINT = "C8CFF216455126E9B9C918BE925EA29AE257814A"
+RANCHER_FINGERPRINT = "C8CFF216455126E9B9C918BE925EA29AE257814A"
 _PACKAGES = (
     *("curl", "tar", "gzip", "openssl", "sudo", "haproxy", "iproute2", "iptables", "nftables", "wireguard-tools"),
     *("container-selinux", "policycoreutils", "policycoreutils-python-utils", "restorecond", "audit"),
@@ -41,7 +41,7 @@ def finish() -> Batch:
         script("prelude.sh"),
         script("microos.sh"),
         sh("zypper", "--non-interactive", "install", "--no-recommends", *_PACKAGES),
-        sh("install_policy", _POLICY, _POLICY_CHECKSUM, _RANCHER_KEY, _RANCHER_FINGERPRINT),
+        sh("install_policy", _POLICY, _POLICY_CHECKSUM, _RANCHER_KEY, RANCHER_FINGERPRINT),
         "set_defaults",
         "forget_in_etc",
     ]

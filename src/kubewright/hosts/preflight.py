@@ -13,7 +13,7 @@ UNKNOWN_CLUSTER = (
     "and destroy --allow lost-store removes it. If not, choose another name."
 )
 # By system, else by family. Debian's other relatives number their releases in their own ways.
-_OLDEST_OF_SYSTEM = {"debian": 11, "raspbian": 11, "ubuntu": 22}
+_OLDEST_OF_SYSTEM = {"debian": 11, "raspbian": 11, "ubuntu": 22, "sle-micro": 5, "sl-micro": 6}
 _OLDEST_OF_FAMILY = {"rhel": 8, "suse": 15}
 _FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "fedora": "rhel", "suse": "suse", "sles": "suse"}
 _SYSTEMS = "Use Debian 11, Ubuntu 22.04, RHEL 8 or a relative, SUSE 15, or newer."
@@ -51,7 +51,7 @@ def host_problems(
     if not _is_supported(facts.system):
         yield KubewrightError(f"{name} runs {facts.system.title}.", fix=_SYSTEMS)
     if "immutable" in facts.traits and not (takes_microos and family_of(facts.system) == "suse"):
-        fix = f"{_SYSTEMS} k3s also runs on openSUSE MicroOS."
+        fix = f"{_SYSTEMS} k3s and RKE2 also run on openSUSE MicroOS and SLE Micro."
         yield KubewrightError(f"{name} has a read-only system, which takes no packages.", fix=fix)
     if "systemd" not in facts.traits:
         yield KubewrightError(f"{name} does not run systemd.", fix=_SYSTEMS)

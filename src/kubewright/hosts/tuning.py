@@ -49,6 +49,10 @@ def components(os: Os, *, family: str, is_immutable: bool, user: str) -> list[Co
     return [component for component in wanted if component]
 
 
+def before_start(os: Os) -> list[Component]:
+    return [_commands("before_start", os.before_start)] if os.before_start else []
+
+
 def after_join(os: Os) -> list[Component]:
     return [_commands("after_install", os.after_install)] if os.after_install else []
 

@@ -22,13 +22,14 @@ from kubewright.spec.nodes import (
 _HETZNER_PRIVATE_MTU = 1450
 _ON_UNLESS_SET = ("kube_proxy", "cloud_controller")
 _LOCAL_API = ("127.0.0.1", 6444)  # kubewright's proxy, or k3s's own balancer.
+_LOCAL_API_OF_RKE2 = ("127.0.0.1", 6443)  # A server's API itself, or an agent's balancer.
 
 
 def surroundings_of(spec: ClusterSpec) -> Surroundings:
     named = dict(spec.addons or ())
     cluster = replace(_without_addons(spec), addons={name: addon for name, addon in named.items() if addon})
     chosen = dict(cluster.addons)
-    wanted = [name for name, entry in ENTRIES.items() if entry.is_default(cluster)]
+    wanted = [name for name, entry in ENTRIES.items() if entry.is_default(cluster) and not spec.kubernetes.is_guest]
     wanted += (name for addon in chosen.values() for name in addon.needs(cluster))
     for name in wanted:
         if name not in chosen and named.get(name) is not False:
@@ -47,7 +48,7 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
     has_firewall = provider.type == "hetzner" and spec.firewall is not False
     planes = (server for path, server in servers_of(spec) if spec.pools[str(path[1])].role == "control-plane")
     kubeadm = kubernetes.config.get("ClusterConfiguration", {}).get("networking", {})
-    bundled = (kubernetes.bundled or Bundled()) if kubernetes.distribution == "k3s" else ()
+    bundled = (kubernetes.bundled or Bundled()) if kubernetes.distribution != "kubeadm" else ()
     return Surroundings(
         name=spec.name,
         distribution=kubernetes.distribution,
@@ -62,7 +63,7 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
         plugin=plugin_of(spec),
         wireguard=spec.network.wireguard,
         mtu=_HETZNER_PRIVATE_MTU if has_network else None,
-        api=_LOCAL_API,
+        api=_LOCAL_API_OF_RKE2 if kubernetes.distribution == "rke2" else _LOCAL_API,
         node_groups=tuple(node_groups_of(spec)),
         firewall_name=str((spec.firewall and spec.firewall.existing) or spec.name) if has_firewall else None,
         control_planes=role_count(spec, "control-plane"),

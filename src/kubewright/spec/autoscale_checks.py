@@ -1,7 +1,7 @@
 """What a pool cannot have when its nodes are made by the autoscaler and set themselves up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from ipaddress import ip_address
 
 from kubewright.spec.model import ClusterSpec, Pool
@@ -48,9 +48,13 @@ def _pool_faults(path: KeyPath, pool: Pool) -> Iterator[Fault]:
     for key, message in _NOT_WITH_AUTOSCALE.items():
         if getattr(pool, key) is not None and getattr(pool, key) is not False:
             yield Fault((*path, key), message, "Remove this, or autoscale.", in_key=True)
-    for key in pool.labels:
+    yield from own_label_faults(path, pool.labels, "An autoscaled node")
+
+
+def own_label_faults(path: KeyPath, labels: Iterable[str], who: str) -> Iterator[Fault]:
+    for key in labels:
         if _RESERVED_LABEL.match(key) and not _KUBELETS_LABEL.match(key):
-            message = "An autoscaled node sets its own labels, and Kubernetes does not let it set this one."
+            message = f"{who} sets its own labels, and Kubernetes does not let it set this one."
             yield Fault((*path, "labels", key), message, "Use another prefix, like node.kubernetes.io/.", in_key=True)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubewright.spec import k3s_config, passthrough
+from kubewright.spec import k3s_config, passthrough, rke2_config
 from kubewright.spec.k3s_checks import k3s_faults
 from kubewright.spec.kubernetes_keys import Kubernetes, PoolKubernetes
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import names_other_network
 from kubewright.spec.problems import Doubts, Fault, KeyPath
+from kubewright.spec.rancher_checks import rancher_faults
+from kubewright.spec.rke2_checks import foreign_faults, rke2_faults
 from kubewright.spec.values import version_numbers
 
 _OWNED_BY_THE_KUBELET = ("config", "container-runtime-endpoint", "healthz-port", "hostname-override", "kubeconfig")
@@ -25,18 +27,22 @@ def kubernetes_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     for path, layer, _ in layers:
         for name in filter((layer.kubelet_args or {}).__contains__, (*_OWNED_BY_THE_KUBELET, "node-ip", "root-dir")):
             yield Fault((*path, "kubelet_args", name), "kubewright sets this itself.", "Remove it.", in_key=True)
+    is_rke2 = spec.kubernetes.distribution == "rke2"
+    yield from () if is_rke2 else foreign_faults(spec)
     if spec.kubernetes.distribution == "kubeadm":
         yield from _kubeadm_faults(spec, layers)
         return
     minor = 99 if doubts.about("kubernetes", "version") else version_numbers(spec.kubernetes.version)[1]
+    keys = rke2_config.KEYS if is_rke2 else k3s_config.KEYS
     for path, layer, has_servers in layers:
-        yield from k3s_config.config_faults(layer.config, (*path, "config"), minor=minor, has_servers=has_servers)
-    yield from k3s_faults(spec, doubts)
+        yield from keys.faults(layer.config, (*path, "config"), minor=minor, has_servers=has_servers)
+    yield from rancher_faults(spec, doubts, keys.title)
+    yield from rke2_faults(spec, doubts, {path: x for path, x, _ in layers}) if is_rke2 else k3s_faults(spec)
 
 
 def layers_of(spec: ClusterSpec, doubts: Doubts) -> Iterator[_Layer]:
     """Each with its place, and whether it may reach a control plane."""
-    yield ("kubernetes",), spec.kubernetes, True
+    yield ("kubernetes",), spec.kubernetes, not spec.kubernetes.is_guest
     for role, settings in (spec.kubernetes.roles or {}).items():
         yield ("kubernetes", "roles", role), settings, role == "control-plane"
     for name, pool in spec.pools.items():
@@ -73,7 +79,7 @@ def _kubeadm_faults(spec: ClusterSpec, layers: list[_Layer]) -> Iterator[Fault]:
         },
     }
     for path in filter(of_k3s.get, of_k3s):
-        yield Fault(path, "Only k3s takes this.", "Remove it, or set kubernetes.distribution: k3s.")
+        yield Fault(path, "Only k3s and RKE2 take this.", "Remove it, or set kubernetes.distribution.")
     if (kubernetes.install.containerd or "").startswith("1.") and version_numbers(kubernetes.version) >= (1, 36):
         message = "Kubernetes 1.36 and newer need containerd 2."
         yield Fault(("kubernetes", "install", "containerd"), message, "Remove this key, or name a 2.x release.")

@@ -7,9 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from kubewright.spec import values
 from kubewright.spec.base import Secret, Section
 from kubewright.spec.passthrough import typed_config
+from kubewright.spec.rke2_keys import Rke2
 
-DistributionName = Literal["kubeadm", "k3s"]
-Plugin = Literal["routes", "flannel", "calico", "cilium"]
+DistributionName = Literal["kubeadm", "k3s", "rke2"]
+Plugin = Literal["routes", "flannel", "calico", "cilium", "canal"]
 PassThrough = Annotated[dict[str, Any], AfterValidator(typed_config)]
 
 
@@ -56,24 +57,28 @@ class Install(Section):
 
 
 class Bundled(Section):
-    """The parts that k3s brings along. Those that an add-on would clash with are off."""
+    """The parts that k3s or RKE2 brings along. Those that an add-on would clash with are off."""
 
     traefik: bool = Field(False, description="The ingress controller.")
     servicelb: bool = Field(False, description="Serves `LoadBalancer` services on the nodes' own ports.")
-    local_storage: bool = Field(False, description="A default storage class on the nodes' disks.")
+    local_storage: bool = Field(False, description="k3s: a default storage class on the nodes' disks.")
     metrics_server: bool = Field(True, description="For `kubectl top` and autoscaling pods.")
-    network_policy: bool | None = Field(None, description="Enforces network policies. On with flannel, unless set.")
-    helm_controller: bool = Field(True, description="Installs `HelmChart` objects.")
+    network_policy: bool | None = Field(None, description="k3s: network policies. On with flannel, unless set.")
+    helm_controller: bool = Field(True, description="Installs `HelmChart` objects. RKE2 always has it.")
     coredns: bool = Field(True, description="Cluster DNS.")
     kube_proxy: bool | None = Field(None, description="On, unless the pod network replaces it. Fixed at creation.")
     cloud_controller: bool | None = Field(None, description="On, unless an add-on is the cloud's. Fixed at creation.")
+    ingress_nginx: bool | None = Field(None, description="RKE2: the retired ingress controller. Off unless set.")
+    multus: bool | None = Field(None, description="RKE2: more networks for a pod. Off unless set.")
+    snapshot_controller: bool | None = Field(None, description="RKE2: snapshots of volumes. Off unless set.")
+    security_responder: bool | None = Field(None, description="RKE2: reports to its makers. Off unless set.")
 
 
 class PoolKubernetes(Section):
     """Settings for the nodes of a role or a pool, or for one node. Each is merged over those before it."""
 
     kubelet_args: Flags | None = Field(None, description="The kubelet's flags, like `max-pods: 200`.")
-    environment: Variables | None = Field(None, description="k3s: variables for its unit.")
+    environment: Variables | None = Field(None, description="k3s, RKE2: variables for its unit.")
     config: PassThrough = Field({}, description="What of the [pass-through](#pass-through) can differ between nodes.")
 
 
@@ -82,31 +87,41 @@ class Kubernetes(Section):
 
     distribution: DistributionName = Field("kubeadm", description="Fixed at creation.")
     version: values.KubernetesVersion = Field(
-        "1.34", description="`1.34` or `1.34.3`, and for k3s also `1.34.3+k3s1`. Pinned at first use."
+        "1.34", description="`1.34` or `1.34.3`, or a tag like `1.34.3+k3s1` or `1.34.3+rke2r1`. Pinned at first use."
     )
     channel: Literal["stable", "latest"] | None = Field(
-        None, description="k3s: in place of `version`. Pinned at first use."
+        None, description="k3s, RKE2: in place of `version`. Pinned at first use."
     )
     install: Install = Field(Install(), description="Versions and mirror for hosts that download.")
     registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
     drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
     tls_names: tuple[values.ApiAddress, ...] | None = Field(None, description="More names for the API's certificate.")
-    bundled: Bundled | None = Field(None, description="k3s: its own parts, on or off.")
+    bundled: Bundled | None = Field(None, description="k3s, RKE2: its own parts, on or off.")
     authentication: PassThrough | None = Field(
-        None, description="k3s: `jwt` and `anonymous` of the API server's `AuthenticationConfiguration`."
+        None, description="k3s, RKE2: `jwt` and `anonymous` of the API server's `AuthenticationConfiguration`."
     )
     kubelet_args: Flags | None = Field(None, description="The kubelet's flags, like `max-pods: 200`.")
-    environment: Variables | None = Field(None, description="k3s: variables for its unit, like `HTTPS_PROXY`.")
+    environment: Variables | None = Field(None, description="k3s, RKE2: variables for its unit, like `HTTPS_PROXY`.")
     roles: dict[Literal["control-plane", "worker"], PoolKubernetes] | None = Field(
         None, description="For all nodes of `control-plane` or `worker`. A pool's go over these."
     )
     config: PassThrough = Field({}, description="The distribution's [own settings](#pass-through).")
+    rke2: Rke2 | None = Field(None, description="RKE2: how it is installed, hardened and started, or what it joins.")
+
+    @property
+    def is_guest(self) -> bool:
+        """Whether the nodes join a cluster that is someone else's."""
+        return bool(self.rke2 and self.rke2.join)
+
+    @property
+    def starts(self) -> bool:
+        return self.rke2 is None or self.rke2.start
 
 
 class Network(Section):
     """The cluster's addresses. All of it is fixed at creation. Two ranges, one per family, make dual stack."""
 
-    plugin: Plugin | None = Field(None, description="`routes` on `local`, `flannel` elsewhere.")
+    plugin: Plugin | None = Field(None, description="`routes` on `local`, `canal` with RKE2, `flannel` elsewhere.")
     wireguard: bool = Field(False, description="Encrypts the pods' packets. With kubeadm it needs an add-on.")
     pods: values.StackRanges = Field(("10.244.0.0/16",), description="Each node takes a /24, or a /64.")
     services: values.StackRanges = Field(("10.96.0.0/16",), description="From /12 to /28, or /108 to /124.")

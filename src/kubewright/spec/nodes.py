@@ -58,6 +58,8 @@ def plugin_of(spec: ClusterSpec) -> Plugin:
     named = (name for name, addon in spec.addons or () if addon and addon.role == "network")
     if plugin := spec.network.plugin or cast(Plugin | None, next(named, None)):
         return plugin
+    if spec.kubernetes.distribution == "rke2":
+        return "canal"
     return "routes" if provider_of(spec).type == "local" else "flannel"
 
 

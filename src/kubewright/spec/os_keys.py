@@ -102,4 +102,5 @@ class Os(Section):
     before_install: Commands | None = Field(
         None, description="For bash, as root, before Kubernetes is installed. They run again when the list changes."
     )
+    before_start: Commands | None = Field(None, description="Likewise, once it is installed and before it starts.")
     after_install: Commands | None = Field(None, description="Likewise, once the node has joined.")

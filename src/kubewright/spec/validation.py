@@ -17,7 +17,7 @@ from kubewright.spec.values import LENIENT
 from kubewright.spec.wiring_checks import wiring_faults
 
 UNSUPPORTED_VALUES = {
-    "distribution": ("rke2", "eks", "gke", "aks"),
+    "distribution": ("eks", "gke", "aks"),
     "type": ("aws", "google", "azure"),
     "role": ("balancer",),
 }
@@ -35,6 +35,8 @@ _EXAMPLES = {
     "pools": "{control: {role: control-plane}}",
     "type": "local",
     "max": "3",
+    "url": "https://k8s.example.com:9345",
+    "token": "{env: TOKEN}",
     "address": "192.0.2.10",
 }
 _STAND_INS: dict[str, Any] = {"version": 1, "name": "?", "providers": {}, "pools": {}}

@@ -163,7 +163,7 @@ def version_numbers(version: str) -> tuple[int, ...]:
 
 
 def _kubernetes_version(text: str) -> str:
-    pattern = r"1\.[1-9]\d?(\.(0|[1-9]\d?)(\+k3s[1-9]\d?)?)?"
+    pattern = r"1\.[1-9]\d?(\.(0|[1-9]\d?)(\+(k3s|rke2r)[1-9]\d?)?)?"
     check = matching(pattern, "a Kubernetes version", "Write 1.34 or 1.34.3.")
     version = check(text.removeprefix("v"))
     if version_numbers(version)[1] < OLDEST_MINOR:

@@ -25,7 +25,10 @@ def wiring_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 def _replaced_parts(spec: ClusterSpec, wiring: Wiring, doubts: Doubts) -> Iterator[Fault]:
     bundled, path = spec.kubernetes.bundled, ("kubernetes", "bundled")
     if wiring.replaces_kube_proxy:
-        replaced = f"{wiring.network} takes the place of kube-proxy.", "Remove one of the two."
+        replaced = (
+            f"{wiring.network or wiring.bundled_network} takes the place of kube-proxy.",
+            "Remove one of the two.",
+        )
         if bundled and bundled.kube_proxy:
             yield Fault((*path, "kube_proxy"), *replaced)
         if spec.kubernetes.config.get("ClusterConfiguration", {}).get("proxy", {}).get("disabled") is False:

@@ -69,6 +69,11 @@ class ClusterRecord(Document):
     published: dict[str, str] = {}  # A digest of each cluster-wide part's settings, as last installed.
 
     @property
+    def is_guest(self) -> bool:
+        """Whether its nodes are workers of a cluster that is someone else's."""
+        return self.settings.get("kubernetes.rke2.join") == "set"
+
+    @property
     def gateway_name(self) -> str:
         return f"{self.name}-nat"
 

@@ -1,4 +1,4 @@
-"""Where the makers of Kubernetes, k3s and the programs around them publish these, and with which checksums."""
+"""Where the makers of Kubernetes, k3s, RKE2 and the programs around them publish these, and with which checksums."""
 
 import asyncio
 import re
@@ -18,6 +18,8 @@ DEFAULT_CONTAINERD = "2.3.4"
 DEFAULT_RUNC = "1.4.3"
 DEFAULT_CNI_PLUGINS = "1.9.1"
 ETCD_TOOLS = "/usr/local/lib/kubewright"
+RKE2_IMAGES = "/var/lib/rancher/rke2/agent/images"
+_TAG_SUFFIXES = {"k3s": "k3s", "rke2": "rke2r"}
 
 
 class Release(BaseModel):
@@ -26,7 +28,7 @@ class Release(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     distribution: DistributionName = "kubeadm"
-    kubernetes: str  # For k3s with its suffix, as the kubelet reports it.
+    kubernetes: str  # For k3s and RKE2 with its suffix, as the kubelet reports it.
     channel: str | None = None  # The one that gave that version.
     containerd: str = ""
     runc: str = ""
@@ -53,6 +55,8 @@ def url(path: str, mirror: str | None) -> str:
 def downloads(release: Release, architecture: str) -> list[Download]:
     if release.distribution == "k3s":
         return [k3s_program(release, architecture), etcd_tools(release, architecture)]
+    if release.distribution == "rke2":
+        return [rke2_archive(release, architecture), etcd_tools(release, architecture)]
     kubernetes = f"dl.k8s.io/release/v{release.kubernetes}/bin/linux/{architecture}"
     # The usual archive needs glibc 2.35, which RHEL 9 and SUSE 15 lack. Static ones exist from 1.7.
     flavour = "containerd-static" if version_numbers(release.containerd) >= (1, 7) else "containerd"
@@ -78,8 +82,26 @@ def k3s_program(release: Release, architecture: str) -> Download:
     return Download(f"{folder}/{name}", f"{folder}/sha256sum-{architecture}.txt", "/usr/local/bin/k3s", "program")
 
 
+def rke2_archive(release: Release, architecture: str) -> Download:
+    """Of all that it holds, hosts use only bin/rke2."""
+    return _of_rke2(release, architecture, f"rke2.linux-{architecture}.tar.gz", "/var/lib/kubewright/rke2", "archive")
+
+
+def rke2_images(release: Release, architecture: str, part: str) -> Download:
+    """`part` is core, a pod network or the like. RKE2 imports the file as it starts, so it stays packed."""
+    name = f"rke2-images-{part}.linux-{architecture}.tar.zst"
+    return _of_rke2(release, architecture, name, f"{RKE2_IMAGES}/{name}", "program")
+
+
+def _of_rke2(
+    release: Release, architecture: str, name: str, target: str, form: Literal["program", "archive"]
+) -> Download:
+    folder = _github("rancher/rke2", quote(release.kubernetes, safe="<>"))
+    return Download(f"{folder}/{name}", f"{folder}/sha256sum-{architecture}.txt", target, form)
+
+
 def etcd_tools(release: Release, architecture: str) -> Download:
-    """k3s has etcd inside it, but no etcdctl and no etcdutl. These are of the same minor release."""
+    """k3s and RKE2 bring etcd, but put no etcdctl and no etcdutl on the host. These are of the same minor release."""
     numbers = version_numbers(release.kubernetes)
     version = "3.7.1" if numbers >= (1, 37) else "3.5.21" if () < numbers < (1, 34) else "3.6.4"
     folder = _github("etcd-io/etcd", version)
@@ -116,8 +138,8 @@ def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     """The pinned versions wherever the file allows them. Kubernetes' may still lack its last number."""
     if pinned and pinned.distribution != wanted.distribution:
         pinned = None
-    if wanted.distribution == "k3s":
-        return _wanted_k3s(wanted, pinned)
+    if wanted.distribution in _TAG_SUFFIXES:
+        return _wanted_tag(wanted, pinned)
     install = wanted.install
     return Release(
         kubernetes=pinned.kubernetes if pinned and satisfies(pinned.kubernetes, wanted.version) else wanted.version,
@@ -128,15 +150,15 @@ def wanted_release(wanted: Kubernetes, pinned: Release | None) -> Release:
     )
 
 
-def _wanted_k3s(wanted: Kubernetes, pinned: Release | None) -> Release:
+def _wanted_tag(wanted: Kubernetes, pinned: Release | None) -> Release:
     """A channel's name stands for the version until it is looked up."""
     version = wanted.channel or wanted.version
     if pinned and (pinned.channel == wanted.channel if wanted.channel else satisfies(pinned.kubernetes, version)):
         version = pinned.kubernetes
     elif len(version_numbers(version)) == 3:
-        version += "+k3s1"
+        version += f"+{_TAG_SUFFIXES[wanted.distribution]}1"
     checksums = pinned.checksums if pinned else {}
-    return Release(distribution="k3s", kubernetes=version, channel=wanted.channel, checksums=checksums)
+    return Release(distribution=wanted.distribution, kubernetes=version, channel=wanted.channel, checksums=checksums)
 
 
 async def complete(release: Release, architectures: set[str], mirror: str | None, *, strict: bool = True) -> Release:
@@ -146,8 +168,8 @@ async def complete(release: Release, architectures: set[str], mirror: str | None
         return release
     async with _client() as client:
         if not is_exact:
-            newest = _newest_k3s if release.distribution == "k3s" else _newest_patch
-            release = release.model_copy(update={"kubernetes": await newest(client, release.kubernetes, mirror)})
+            newest = _newest_tag if release.distribution in _TAG_SUFFIXES else _newest_patch
+            release = release.model_copy(update={"kubernetes": await newest(client, release, mirror)})
         checksums, failures = dict(release.checksums), []
         for architecture in sorted(architectures):
             missing = [item for item in downloads(release, architecture) if item.path not in checksums]
@@ -167,7 +189,8 @@ def _client() -> httpx.AsyncClient:
         raise KubewrightError("Cannot use the proxy that the environment names.", fix=fix) from None
 
 
-async def _newest_patch(client: httpx.AsyncClient, minor: str, mirror: str | None) -> str:
+async def _newest_patch(client: httpx.AsyncClient, release: Release, mirror: str | None) -> str:
+    minor = release.kubernetes
     address = url(f"dl.k8s.io/release/stable-{minor}.txt", mirror)
     match = re.fullmatch(rf"v({re.escape(minor)}\.\d+)", (await _get(client, address)).strip())
     if not match:
@@ -175,12 +198,13 @@ async def _newest_patch(client: httpx.AsyncClient, minor: str, mirror: str | Non
     return match[1]
 
 
-async def _newest_k3s(client: httpx.AsyncClient, wanted: str, mirror: str | None) -> str:
+async def _newest_tag(client: httpx.AsyncClient, release: Release, mirror: str | None) -> str:
     """A channel redirects to its release's page. A mirror of plain files may answer with the tag instead."""
+    wanted, suffix = release.kubernetes, _TAG_SUFFIXES[release.distribution]
     is_minor = bool(version_numbers(wanted))
-    address = url(f"update.k3s.io/v1-release/channels/{'v' * is_minor}{wanted}", mirror)
+    address = url(f"update.{release.distribution}.io/v1-release/channels/{'v' * is_minor}{wanted}", mirror)
     answer = await _get(client, address, stop_at_redirect=True)
-    match = re.search(r"(?:^|/)v(1\.\d+\.\d+\+k3s\d+)$", unquote(answer.strip()))
+    match = re.search(rf"(?:^|/)v(1\.\d+\.\d+\+{suffix}\d+)$", unquote(answer.strip()))
     if not match or (is_minor and not satisfies(match[1], wanted)):
         raise KubewrightError(f"{address} names no {wanted} release.", fix="Give kubernetes.version all three numbers.")
     return match[1]

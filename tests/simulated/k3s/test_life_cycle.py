@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from kubewright.distros.k3s import pki
 from kubewright.distros.k3s.distribution import K3s
 from kubewright.errors import KubewrightError
 from tests.rig.certificates import reissued
@@ -98,7 +97,7 @@ def test_backups_restore_and_a_survivor_loses_no_write(rack):
 
 def test_a_certificate_that_is_due_is_renewed(rack):
     cluster = applied(rack.cluster(["s1"]))
-    secrets = pki.generate()
+    secrets = K3s().new_secrets()
     signer = {f"ca.{end}": secrets[f"client-ca.{end}"] for end in ("crt", "key")}
     due = reissued(K3s().admin(secrets).certificate, signer, 20)
     rack.path("s1", "/var/lib/rancher/k3s/server/tls/client-admin.crt").write_text(due)

@@ -11,7 +11,6 @@ from ruamel.yaml import YAML
 
 from kubewright.cluster.rendering import rendered
 from kubewright.distros.base import Layout
-from kubewright.distros.k3s import config
 from kubewright.distros.k3s.distribution import K3s
 from kubewright.errors import KubewrightError
 from kubewright.hosts.traits import Traits
@@ -128,7 +127,7 @@ def test_a_public_address_is_external_and_no_node_is_sent_to_it():
     layout = Layout(world.spec, world.record.model_copy(update={"nodes": {"cp1": node}}), Traits(), SECRETS)
     (server,) = nodes_of(world.spec)
     renamed = replace(layout, interfaces={"cp1": "enp7s0"})
-    settings = YAML(typ="safe").load(config.files(renamed, server, founds=True)[0].content)
+    settings = YAML(typ="safe").load(K3s().files(renamed, server, founds=True)[0].content)
     assert (settings["node-external-ip"], settings["advertise-address"]) == ("203.0.113.5", "192.0.2.11")
     assert settings["flannel-iface"] == "enp7s0"
     assert K3s().membership(layout, server) == K3s().membership(renamed, server)

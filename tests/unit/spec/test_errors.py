@@ -138,7 +138,7 @@ def test_f01_numbers_keep_the_text_that_was_typed(tmp_path):
         *((LOCAL + f"    {key}: x", f"pools.work.{key}", key) for key in ("disk", "spot")),
         *((LOCAL.replace("local", kind), "providers.lab.type", kind) for kind in ("aws", "google", "azure")),
         (LOCAL.replace("local", "local, project: x"), "providers.lab.project", "project"),
-        (LOCAL + "kubernetes: {distribution: rke2, config: {cni: [a]}}", "kubernetes.distribution", "rke2"),
+        (LOCAL + "kubernetes: {distribution: eks, config: {cni: [a]}}", "kubernetes.distribution", "eks"),
     ],
     ids=lambda value: value[-25:],
 )

@@ -7,14 +7,21 @@ from kubewright.cluster.acting.backups import TakeBackup, VerifyBackup
 from kubewright.cluster.observation import Observation, target_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Step
-from kubewright.errors import KubewrightError
+from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.ssh import Target
 from kubewright.providers.base import Provider
+from kubewright.store.records import ClusterRecord
 
 
 def _target(seen: Observation, name: str, provider: Provider) -> Target:
     assert seen.record
     return replace(target_of(seen.record, name, made_by_us=provider.makes_machines), ssh=seen.logins[name])
+
+
+def require_own_etcd(record: ClusterRecord | None) -> None:
+    if record and record.is_guest:
+        what = f"{record.name} has only workers, in a cluster whose etcd is not kubewright's."
+        raise InputError(what, fix="Back up and restore that cluster with what manages it.")
 
 
 def backup_step(seen: Observation, provider: Provider, label: str, reason: str) -> Step[Workspace]:

@@ -67,6 +67,7 @@ def services(layout: Layout, node: Node, machine: Machine, distribution: Distrib
         *network(layout, node, machine, distribution),
         *distribution.components(layout, node),
         *_timer(layout, node, distribution),
+        *tuning.before_start(node.os),
     ]
 
 

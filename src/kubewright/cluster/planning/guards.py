@@ -124,6 +124,8 @@ def refusals(
             yield from problems
         elif not facts.joined and not provider.makes_machines:
             ports, version = distribution.ports(node), supplies.release.kubernetes
+            if spec.kubernetes.rke2 and spec.kubernetes.rke2.method == "image":
+                facts = replace(facts, occupants=tuple(x for x in facts.occupants if not x.endswith("bin/rke2")))
             yield from preflight.host_problems(
                 node.name,
                 facts,
@@ -161,7 +163,8 @@ def _changed_versions(record: ClusterRecord, supplies: Supplies, *, upgrades_its
 
 def _changed_nodes(roster: Roster, record: ClusterRecord) -> Iterator[KubewrightError]:
     planes = {node.name for node in roster.staying if node.is_control_plane}
-    if not record.established and (roster.leaving or roster.retiring or planes != record.control_planes.keys()):
+    is_half_made = not (record.established or record.is_guest)
+    if is_half_made and (roster.leaving or roster.retiring or planes != record.control_planes.keys()):
         yield RefusedError(
             "The cluster is half made, so no node can leave it yet and its control planes are set.", fix=_START_OVER
         )

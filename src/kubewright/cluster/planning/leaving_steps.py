@@ -90,7 +90,7 @@ class Departures:
         registered, machine = api.nodes.get(name) if api else None, scene.seen.inventory.find("machine", name)
         reason = (machine and machine.outdated) or reason
         # Pods on a node that is down never confirm that they have ended.
-        if facts and facts.joined and not not_ready(registered):
+        if facts and facts.joined and not not_ready(registered) and not scene.is_guest:
             yield scene.drain(name, f"drain:{name}", reason)
         if node.is_control_plane and (member := self.member_of(name)):
             yield self.leave_etcd(member, name, reason)
@@ -100,6 +100,10 @@ class Departures:
             destroys = f"the machine {name}, with its pods' local data" if deletes else "its pods and their local data"
             yield Step(id=f"erase:{name}", node=name, title=title, reason=reason, destroys=destroys, action=action)
         note = Note(nodes={name: None if for_good else NOT_A_MEMBER})
+        self.scene = scene.after(note)
+        if scene.is_guest:
+            yield Step(id=f"unlist:{name}", node=name, title="note that it has left", reason=reason, action=note)
+            return
         yield Step(
             id=f"unlist:{name}",
             node=name,
@@ -108,7 +112,6 @@ class Departures:
             destroys=f"the Node object {name}",
             action=OnCluster(scene.through(avoid=name), deleting_node(name), note),
         )
-        self.scene = scene.after(note)
 
 
 def introducing(scene: Scene, leaving: list[Node]) -> Iterator[Step[Workspace]]:

@@ -46,7 +46,7 @@ class NodeSteps:
     def _awaiting_settings(self) -> set[str]:
         return (
             {node.name for node in with_old_settings(self.scene)}
-            if self.scene.seen.etcd and not self._founders
+            if (self.scene.seen.etcd or self.scene.is_guest) and not self._founders
             else set()
         )
 
@@ -138,6 +138,8 @@ class NodeSteps:
     @functools.cached_property
     def _all_parts(self) -> list[Part]:
         """They are written in the name of a control plane that is registered by then, though it may be leaving."""
+        if self.scene.is_guest:
+            return []
         scene, name = self.scene, self.scene.through()[0].name
         node = next((node for node in self._planes if node.name == name), None) or from_record(
             name, scene.record.nodes[name]
@@ -205,7 +207,7 @@ class NodeSteps:
         joined = (*_prepared(name), f"join:{name}", f"register:{name}", "part:settings")
         mark = scene.marks(node)
         patch = mark.marks.patch(registered) if registered else None
-        if patch or not registered:
+        if (patch or not registered) and not scene.is_guest:
             reason = describe(patch) if patch else "they follow the file"
             yield _step("mark", node, "set labels, annotations and taints", reason, mark, *joined)
         facts = scene.seen.facts.get(name)

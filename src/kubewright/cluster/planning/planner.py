@@ -17,7 +17,7 @@ from kubewright.cluster.planning import autoscaling, certificate_steps, guards, 
 from kubewright.cluster.planning.addon_steps import with_addons
 from kubewright.cluster.planning.allocation import allocate
 from kubewright.cluster.planning.components import Machine
-from kubewright.cluster.planning.provisioning import converging, opening
+from kubewright.cluster.planning.provisioning import converging, opening, without_start
 from kubewright.cluster.planning.rolling_steps import changing_logins, with_old_settings
 from kubewright.cluster.planning.roster import Roster, roster_of
 from kubewright.cluster.planning.scene import Scene, Stage
@@ -90,21 +90,23 @@ def make_plan(
         unborn=unborn,
         replan=lambda learnt: replan(learnt).steps,
     )
+    has_api = spec.kubernetes.starts and not scene.is_guest
     way_in = opening(scene, supplies.public_keys) if may_be_shut_out else ()
     if way_in:
         stages, postponed = [way_in], [_postponed()]
     else:
         _refuse(spec, refusals)
         stages, postponed = _stages(scene, roster, supplies)
-        stages.append(autoscaling.publishing(scene, supplies))
+        stages.append(autoscaling.publishing(scene, supplies) if has_api else ())
     if record != stored or supplies.has_new_secrets:
         reason = "its nodes or their settings changed" if stored else "it needs an id, certificate authorities and keys"
         action = SaveRecord(record, supplies.secrets)
         stages.insert(0, (Step(id="record", title="record the cluster in the store", reason=reason, action=action),))
     steps = tuple(_priced(step, scene) for step in in_stages(stages))
-    if not postponed and (not record.established or (stored and stored.api_address != record.api_address)):
+    is_elsewhere = not record.established or (stored and stored.api_address != record.api_address)
+    if has_api and is_elsewhere and not postponed:
         steps += (_reach(record, supplies, [step.id for step in steps]),)
-    changes = [] if postponed else changes_of(addons, intent.allow)
+    changes = [] if postponed or not has_api else changes_of(addons, intent.allow)
     steps = with_addons(steps, changes)
     steps = steps if postponed else in_stages([steps, *autoscaling.retiring(scene, supplies)])
     return Plan(
@@ -134,10 +136,17 @@ def _refuse(spec: ClusterSpec, refusals: Iterable[KubewrightError]) -> None:
 def _stages(scene: Scene, roster: Roster, supplies: Supplies) -> tuple[list[Stage], list[KubewrightError]]:
     """And why the run will leave something undone."""
     seen, record, keys = scene.seen, scene.record, supplies.public_keys
+    if not scene.layout.spec.kubernetes.starts:
+        if scene.intent.restores or any(node.joined for node in record.nodes.values()):
+            what = f"kubernetes.rke2.start is false, and {record.name} has started already."
+            raise RefusedError(what, fix="Remove that key.")
+        return [without_start(scene, keys)], []
     if scene.intent.restores:
         return restoring.stages(scene, roster, keys), []
     if record.restoring:
         raise RefusedError(f"The restore of {record.restoring} was interrupted.", fix="Run kubewright restore again.")
+    if scene.is_guest:
+        return [*certificate_steps.in_turns(scene), *changing(scene, roster, (), keys, supplies.hops)], []
     if not record.established:
         _require_founders(scene)
         return [converging(scene, keys)], []

@@ -35,6 +35,20 @@ def converging(scene: Scene, public_keys: Mapping[str, str], also_start: Sequenc
     return (*made, *_learning(scene, made, [node.name for node in scene.nodes]), *router, *rest)
 
 
+def without_start(scene: Scene, public_keys: Mapping[str, str]) -> Stage:
+    """The machines, with all that they need to become nodes."""
+
+    def is_wanted(step: Step[Workspace]) -> bool:
+        kind, _, name = step.id.partition(":")
+        if kind == "configure" and name in scene.machines:  # A node that is to join always has this step.
+            node = next(node for node in scene.nodes if node.name == name)
+            wanted = components.services(scene.layout, node, scene.machines[name], scene.distribution)
+            return bool(components.faults(wanted, scene.seen.facts.get(name)))
+        return kind not in ("rehearse", "found", "part", "join", "mark", "ready", "dns-ready", "finish")
+
+    return tuple(filter(is_wanted, converging(scene, public_keys)))
+
+
 def opening(scene: Scene, public_keys: Mapping[str, str]) -> Stage:
     """What mends the firewall and the NAT router, for hosts that may be silent only because of them."""
     made, name = _provided(scene, {}, public_keys), scene.record.gateway_name
@@ -94,7 +108,7 @@ def _os_steps(scene: Scene) -> Steps:
     for node in scene.nodes:
         name, facts, last = node.name, scene.seen.facts.get(node.name), tuning.after_join(node.os)
         first = components.of_system(scene.layout, node, scene.machines[name])
-        wanted = {item.name for item in (*first, *last)}
+        wanted = {item.name for item in (*first, *tuning.before_start(node.os), *last)}
         if unwanted := sorted(
             x for x in (facts.components if facts else ()) if x.startswith(tuning.PREFIX) and x not in wanted
         ):

@@ -19,7 +19,8 @@ from kubewright.tools.upstream import is_ahead
 def warnings(scene: Scene, steps: Sequence[Step[Workspace]], supplies: Supplies) -> Iterator[str]:
     yield from scene.seen.inventory.warnings
     yield from _lockout(scene.layout.spec, scene.seen)
-    yield from _host_firewalls(scene.seen)
+    yield from _host_firewalls(scene.layout.spec, scene.seen)
+    yield from _as_guests(scene, steps)
     yield from _overtaken(scene)
     yield from autoscaling.warnings(scene, supplies)
     yield from certificate_steps.warnings(scene)
@@ -54,9 +55,22 @@ def _lockout(spec: ClusterSpec, seen: Observation) -> Iterator[str]:
         yield "ssh.allow has to let in the address that you come from, or the new machines cannot be set up."
 
 
-def _host_firewalls(seen: Observation) -> Iterator[str]:
+def _as_guests(scene: Scene, steps: Sequence[Step[Workspace]]) -> Iterator[str]:
+    if scene.is_guest and (names := [str(step.node) for step in steps if step.id.startswith("unlist:")]):
+        yield (
+            f"kubewright has no rights in the cluster that {', '.join(names)} joined. Run kubectl drain before this, "
+            "and kubectl delete node for each that does not come back."
+        )
+
+
+def _host_firewalls(spec: ClusterSpec, seen: Observation) -> Iterator[str]:
+    own = spec.kubernetes.rke2
+    stops_firewalld = spec.kubernetes.distribution == "rke2" and not (own and own.keep_firewall)
     for name, facts in seen.facts.items():
         for firewall in sorted(facts.traits & {"firewalld", "ufw"}) if not facts.joined else ():
+            if firewall == "firewalld" and stops_firewalld:
+                yield f"{name} runs firewalld, which is switched off for RKE2. kubernetes.rke2.keep_firewall keeps it."
+                continue
             yield (
                 f"{name} runs {firewall}, which kubewright leaves alone. It must let in the other nodes and the pod "
                 "range, forward the pods' packets, and open port 6443 of control planes to you."

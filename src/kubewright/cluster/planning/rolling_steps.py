@@ -104,7 +104,7 @@ def _fetch(scene: Scene, node: Node) -> Step[Workspace]:
 
 def _upgrade(scene: Scene, node: Node, first: Note | None) -> Iterator[Step[Workspace]]:
     name, version, reason = node.name, scene.record.release.kubernetes, "kubernetes.version changed"
-    if len(scene.nodes) > 1:
+    if len(scene.nodes) > 1 and not scene.is_guest:
         yield scene.drain(name, f"drain:{version}:{name}", reason)
     software = components.software(scene.layout, node, scene.machines[name], scene.distribution)
     then = apply_components([*software, *_disruptive(scene, node)])
@@ -120,6 +120,8 @@ def _upgrade(scene: Scene, node: Node, first: Note | None) -> Iterator[Step[Work
         reason="the next waits for it",
         action=ready,
     )
+    if scene.is_guest:
+        return
     yield Step(
         id=f"open:{version}:{name}",
         node=name,

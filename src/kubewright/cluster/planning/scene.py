@@ -19,6 +19,7 @@ from kubewright.hosts.facts import Owner
 from kubewright.hosts.ssh import Target
 from kubewright.providers.base import Provider, owner_labels
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node
+from kubewright.spec.rke2_keys import Rke2
 from kubewright.store.records import ClusterRecord
 
 Stage = tuple[Step[Workspace], ...]
@@ -46,6 +47,11 @@ class Scene:
         """Whether a controller brought the present version. It leaves the hosts' notes as they were."""
         return self.record.followed_version == self.record.release.kubernetes
 
+    @property
+    def is_guest(self) -> bool:
+        """In another's cluster nothing is drained, marked or deleted: there is only each kubelet's login."""
+        return self.layout.spec.kubernetes.is_guest
+
     def after(self, note: Note) -> "Scene":
         return replace(self, layout=replace(self.layout, record=note.applied_to(self.record)))
 
@@ -72,11 +78,15 @@ class Scene:
         return tuple(map(self.target, sorted(names, key=rank)))
 
     def on_host(self, name: str, batch: Batch, note: Note = _NOTHING, timeout: float = 900) -> OnHost:
+        if (kubernetes := self.layout.spec.kubernetes).distribution == "rke2":
+            # An upgrade that fails starts the new release, the old one, and the new one again.
+            timeout += 3 * (kubernetes.rke2 or Rke2()).start_timeout
         return OnHost(self.target(name), Owner(self.record.id, self.record.name, name), batch, timeout, note)
 
     def joining(self, node: Node) -> Note:
         membership = self.distribution.membership(self.layout, node)
-        return Note(nodes={node.name: {"joined": True, "membership": membership}})
+        cluster = {"established": True} if self.is_guest else {}
+        return Note(nodes={node.name: {"joined": True, "membership": membership}}, cluster=cluster)
 
     def marks(self, node: Node) -> MarkNode:
         # kubeadm keeps the cloud's balancers away from every control plane, also from one that runs their pods.
@@ -87,7 +97,7 @@ class Scene:
 
     def ready(self, node: Node, *, upgraded: bool = False) -> OnCluster:
         # A control plane is asked about itself, which proves its own API server too.
-        through = (self.target(node.name),) if node.is_control_plane else self.through()
+        through = (self.target(node.name),) if node.is_control_plane or self.is_guest else self.through()
         return OnCluster(through, Batch(self.distribution.wait_for_node(self.layout, node, upgraded=upgraded)))
 
     def drain(self, name: str, step_id: str, reason: str) -> Step[Workspace]:

@@ -36,7 +36,8 @@ def changing(
     """For a cluster whose etcd and API answer."""
     stages = [stage for stage in _stages(scene, roster, members, public_keys, hops) if stage]
     planes = {f"{kind}:{name}" for name in scene.record.control_planes for kind in ("join", "reconfigure")}
-    if not any(step.id.startswith(_RISKY) or step.id in planes for stage in stages for step in stage):
+    is_risky = any(step.id.startswith(_RISKY) or step.id in planes for stage in stages for step in stage)
+    if scene.is_guest or not is_risky:
         return stages
     reason = "the steps after it change etcd or the control planes"
     return [(backup_step(scene.seen, scene.provider, AUTOMATIC, reason),), *stages]

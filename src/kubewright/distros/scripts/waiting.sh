@@ -58,7 +58,7 @@ wait_for_pool() {
 }
 
 wait_for_dns() {
-  if ! wait_until 240 kube -n kube-system rollout status deployment/coredns --timeout 20s; then
+  if ! wait_until 240 kube -n kube-system rollout status deployment/@DNS@ --timeout 20s; then
     describe_pods k8s-app=kube-dns ""
     fail "Cluster DNS is not ready after 240 s." "Mend the cause above, then run apply again."
   fi

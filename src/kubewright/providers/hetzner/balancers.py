@@ -11,8 +11,9 @@ from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import NODE_GROUP_LABEL, ROLE_LABEL
 from kubewright.providers.hetzner.wishes import Steps, Wishes, home_location
 from kubewright.spec.cloud_keys import Balancer, BalancerPort
-from kubewright.spec.nodes import largest_size_of, node_groups_of, role_count
+from kubewright.spec.nodes import autoscaled_nodes, largest_size_of, node_groups_of, role_count
 from kubewright.spec.problems import quoted, suggest
+from kubewright.spec.wiring import wiring_of
 
 
 def steps(wishes: Wishes) -> Steps:
@@ -23,7 +24,10 @@ def steps(wishes: Wishes) -> Steps:
 
 def _ports(wishes: Wishes, key: str, balancer: Balancer) -> list[BalancerPort]:
     planes = tuple(name for name, pool in wishes.spec.pools.items() if pool.role == "control-plane")
-    return [*[BalancerPort(port=API_PORT, pools=planes)] * (key == wishes.spec.api.balancer), *balancer.ports.values()]
+    ours = [API_PORT] * (key == wishes.spec.api.balancer)
+    if ours and autoscaled_nodes(wishes.spec) and (supervisor := wiring_of(wishes.spec).supervisor_port):
+        ours += {supervisor} - {port.port for port in balancer.ports.values()}
+    return [*(BalancerPort(port=port, pools=planes) for port in ours), *balancer.ports.values()]
 
 
 def _service(port: BalancerPort, balancer: Balancer) -> Json:

@@ -76,6 +76,9 @@ def rules(wishes: Wishes) -> list[Json]:
     egress = list(_EGRESS)
     if autoscaled_nodes(spec):  # Their API address may be a public one.
         egress.append(("tcp", str(API_PORT)))
+        if wiring.supervisor_port:
+            found["in", "tcp", str(wiring.supervisor_port)] = found["in", "tcp", str(API_PORT)]
+            egress.append(("tcp", str(wiring.supervisor_port)))
     if wishes.network is None:
         planes = (node.node_addresses[0] for node in record.control_planes.values())
         found["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from kubewright.spec.catalogue.entry import Addon, Chart, Surroundings
-from kubewright.spec.catalogue.network import is_over_internet, lacks_kube_proxy, pods_by_family
+from kubewright.spec.catalogue.network import is_asked_for, is_over_internet, lacks_kube_proxy, pods_by_family
 from kubewright.spec.chart_values import Values
 from kubewright.spec.problems import Fault
 
@@ -32,7 +32,7 @@ class Cilium(Addon):
 
     @classmethod
     def is_default(cls, cluster: Surroundings) -> bool:
-        return cluster.plugin == cls.name
+        return is_asked_for(cls.name, cluster)
 
     def replaces_kube_proxy(self) -> bool:
         return self.kube_proxy_replacement
@@ -97,7 +97,7 @@ class Cilium(Addon):
             message = "This works only where Cilium replaces kube-proxy."
             yield Fault(("egress_gateway",), message, "Remove kube_proxy_replacement: false.")
         if lacks_kube_proxy(cluster) and not self.kube_proxy_replacement:
-            message = "k3s's kube-proxy is off too, so no service would work."
+            message = f"{cluster.distribution_title}'s kube-proxy is off too, so no service would work."
             yield Fault(("kube_proxy_replacement",), message, "Leave one of them on.")
         if "servicelb" in cluster.bundled and not self.kube_proxy_replacement:
             message = "servicelb needs host ports, which Cilium serves only where it replaces kube-proxy."

@@ -40,9 +40,13 @@ class Surroundings:
     control_planes: int
     schedulable: int  # The nodes that take pods with no toleration. An autoscaled pool counts with its minimum.
     node_ranges: tuple[str, ...] = ()  # The nodes' own addresses lie in these. Empty where the file does not tell.
-    bundled: frozenset[str] = frozenset()  # k3s's own parts that are on, as in `kubernetes.bundled`.
+    bundled: frozenset[str] = frozenset()  # The distribution's parts that are on, as in `kubernetes.bundled`.
     balancers: Mapping[str, Balancer] = field(default_factory=dict)
     addons: Mapping[str, "Addon"] = field(default_factory=dict)  # All that are on.
+
+    @property
+    def distribution_title(self) -> str:
+        return "RKE2" if self.distribution == "rke2" else self.distribution
 
 
 @dataclass(frozen=True)

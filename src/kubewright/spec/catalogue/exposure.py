@@ -12,6 +12,7 @@ from kubewright.spec.cloud_keys import BalancerPort, FirewallRule
 from kubewright.spec.problems import Fault, quoted, suggest
 from kubewright.spec.values import Name, PositiveCount
 
+_BUNDLED_INGRESS = {"traefik", "ingress_nginx"}
 Way = Literal["balancer", "hetzner-ccm", "servicelb", "host-ports"]
 Protocol = Literal["tcp", "udp"]
 
@@ -83,7 +84,8 @@ class Ingress(Addon):
         return self.way(cluster) == "host-ports"
 
     def is_default_class(self, cluster: Surroundings) -> bool:
-        return "traefik" not in cluster.bundled and sum(isinstance(x, Ingress) for x in cluster.addons.values()) == 1
+        is_taken = bool(cluster.bundled & _BUNDLED_INGRESS)
+        return not is_taken and sum(isinstance(x, Ingress) for x in cluster.addons.values()) == 1
 
     def replica_count(self, cluster: Surroundings) -> int:
         return self.replicas or min(max(cluster.schedulable, 1), 3, self.max_replicas or 3)
@@ -162,7 +164,9 @@ class Ingress(Addon):
     def _ports_are_free(self, cluster: Surroundings) -> Iterator[Fault]:
         others = {name: x for name, x in cluster.addons.items() if isinstance(x, Ingress) and name < self.name}
         taken = {name: other._on_nodes(cluster) for name, other in others.items()}
-        if {"traefik", "servicelb"} <= cluster.bundled and self.name != "traefik":
+        if cluster.distribution == "rke2" and cluster.bundled & _BUNDLED_INGRESS - {self.name}:
+            taken["RKE2's bundled ingress controller"] = {("tcp", 80), ("tcp", 443)}
+        elif {"traefik", "servicelb"} <= cluster.bundled and self.name != "traefik":
             taken["k3s's bundled Traefik"] = {("tcp", 80), ("tcp", 443)}
         for name, ports in taken.items():
             if shared := ports & self._on_nodes(cluster):

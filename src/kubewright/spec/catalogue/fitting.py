@@ -20,10 +20,11 @@ def kept_by_helm() -> Values:
 
 
 def containerd_socket(cluster: Surroundings) -> str:
-    return "/run/k3s/containerd/containerd.sock" if cluster.distribution == "k3s" else "/run/containerd/containerd.sock"
+    """RKE2's is where k3s's is."""
+    return f"/run/{'k3s/' * (cluster.distribution != 'kubeadm')}containerd/containerd.sock"
 
 
 def ingress_class(cluster: Surroundings) -> str:
     """Empty if the file has no ingress controller."""
-    running = (*cluster.addons, *cluster.bundled)
+    running = (*cluster.addons, *(name.replace("_", "-") for name in cluster.bundled))
     return next((INGRESS_CLASSES[name] for name in running if name in INGRESS_CLASSES), "")

@@ -31,7 +31,9 @@ class GatewayApi(Addon):
 
     def faults(self, cluster: Surroundings) -> Iterator[Fault]:
         if "traefik" in cluster.bundled and "traefik" not in cluster.addons:
-            yield Fault((), "k3s's bundled Traefik brings these kinds itself.", "Keep one of them.")
+            yield Fault(
+                (), f"{cluster.distribution_title}'s bundled Traefik brings these kinds itself.", "Keep one of them."
+            )
 
 
 class ExtraPort(Section):
@@ -110,7 +112,9 @@ class Traefik(Ingress):
 
     def faults(self, cluster: Surroundings) -> Iterator[Fault]:
         if "traefik" in cluster.bundled:
-            yield Fault((), "k3s's bundled Traefik is on too.", "Remove kubernetes.bundled.traefik.")
+            yield Fault(
+                (), f"{cluster.distribution_title}'s bundled Traefik is on too.", "Remove kubernetes.bundled.traefik."
+            )
         yield from super().faults(cluster)
         entrances = self.entrances(cluster)
         if self.redirect and self.balancer and entrances["http"].node_port and not entrances["https"].node_port:
@@ -202,6 +206,12 @@ class IngressNginx(_WebOnly):
             "autoscaling": {"targetCPUUtilizationPercentage": 80, "targetMemoryUtilizationPercentage": 0},
         }
         return {"controller": merge(self._controller(cluster), own)}
+
+    def faults(self, cluster: Surroundings) -> Iterator[Fault]:
+        if "ingress_nginx" in cluster.bundled:
+            yield Fault((), "RKE2's bundled ingress-nginx is on too.", "Remove kubernetes.bundled.ingress_nginx.")
+        else:
+            yield from super().faults(cluster)
 
     def warnings(self, cluster: Surroundings) -> Iterator[str]:
         yield from super().warnings(cluster)

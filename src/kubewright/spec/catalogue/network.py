@@ -23,7 +23,20 @@ def is_over_internet(cluster: Surroundings) -> bool:
 
 
 def lacks_kube_proxy(cluster: Surroundings) -> bool:
-    return cluster.distribution == "k3s" and "kube_proxy" not in cluster.bundled
+    return cluster.distribution != "kubeadm" and "kube_proxy" not in cluster.bundled
+
+
+def is_asked_for(plugin: str, cluster: Surroundings) -> bool:
+    """RKE2 has its own chart of each, which runs unless the file names the add-on."""
+    return cluster.plugin == plugin and cluster.distribution != "rke2"
+
+
+def node_patterns(cluster: Surroundings) -> list[str]:
+    """By which flannel finds the node's interface, since its chart cannot hand a pod the node's address."""
+    # In dual stack the expression has to match one of the interface's IPv6 addresses too.
+    any_ipv6 = "|:" * (len(cluster.pods) > 1)
+    ranges = (text for text in cluster.node_ranges if ":" not in text and 4 in pods_by_family(cluster))
+    return [f"{_address_pattern(text)}{any_ipv6}" for text in ranges]
 
 
 def _address_pattern(text: str) -> str:
@@ -58,13 +71,9 @@ class Flannel(Addon):
         }
 
     def _interface_flags(self, cluster: Surroundings) -> list[str]:
-        """The chart cannot hand a pod its node's address, so flannel has to find it by its range."""
         if self.interface:
             return [f"--iface={self.interface}"]
-        # In dual stack the expression has to match one of the interface's IPv6 addresses too.
-        any_ipv6 = "|:" * (len(cluster.pods) > 1)
-        ranges = (text for text in cluster.node_ranges if ":" not in text and 4 in pods_by_family(cluster))
-        return [f"--iface-regex={_address_pattern(text)}{any_ipv6}" for text in ranges]
+        return [f"--iface-regex={pattern}" for pattern in node_patterns(cluster)]
 
     def node_ports(self, cluster: Surroundings) -> tuple[tuple[str, int], ...]:
         if cluster.wireguard:
@@ -75,6 +84,9 @@ class Flannel(Addon):
         if cluster.distribution == "k3s":
             message = "The chart needs CNI plugins that k3s keeps for its own flannel."
             yield Fault((), message, "Remove this, and k3s runs flannel itself.")
+        elif cluster.distribution == "rke2":
+            message = "The chart needs CNI plugins that only RKE2's own flannel brings."
+            yield Fault((), message, "Remove this, and set network.plugin: flannel.")
 
     def warnings(self, cluster: Surroundings) -> Iterator[str]:
         if cluster.provider.type == "static" and not self._interface_flags(cluster):
@@ -92,7 +104,7 @@ class Calico(Addon):
 
     @classmethod
     def is_default(cls, cluster: Surroundings) -> bool:
-        return cluster.plugin == cls.name
+        return is_asked_for(cls.name, cluster)
 
     def derive(self, cluster: Surroundings) -> Values:
         pods = pods_by_family(cluster)

@@ -52,16 +52,17 @@ class MetricsServer(Addon):
     origin = Chart("metrics-server", "https://kubernetes-sigs.github.io/metrics-server", "3.13.1")
 
     verify_kubelets: bool | None = Field(
-        None, description="Checks the kubelets' certificates. On with k3s. kubeadm's kubelets sign their own."
+        None, description="Checks the kubelets' certificates. On, except with kubeadm, whose kubelets sign their own."
     )
 
     def derive(self, cluster: Surroundings) -> Values:
-        verifies = cluster.distribution == "k3s" if self.verify_kubelets is None else self.verify_kubelets
+        verifies = cluster.distribution != "kubeadm" if self.verify_kubelets is None else self.verify_kubelets
         return {"args": [] if verifies else ["--kubelet-insecure-tls"], **_with_a_spare(cluster, "replicas")}
 
     def faults(self, cluster: Surroundings) -> Iterator[Fault]:
         if "metrics_server" in cluster.bundled:
-            yield Fault((), "k3s runs this too.", "Remove it, or set kubernetes.bundled.metrics_server to false.")
+            message = f"{cluster.distribution_title} runs this too."
+            yield Fault((), message, "Remove it, or set kubernetes.bundled.metrics_server to false.")
 
 
 class Rancher(Addon):

@@ -1,4 +1,4 @@
-"""A k3s cluster's secrets. k3s takes the authorities that it finds at its first start, and keeps them in etcd."""
+"""The cluster's secrets. The first server takes the authorities that it finds as it starts, and keeps them in etcd."""
 
 import base64
 import secrets
@@ -18,10 +18,10 @@ NAMES = (
 )
 
 
-def generate() -> dict[str, str]:
-    made = authorities.generate({name: f"k3s-{path.replace('/', '-')}" for name, path in _AUTHORITIES.items()})
+def generate(product: str) -> dict[str, str]:
+    made = authorities.generate({name: f"{product}-{path.replace('/', '-')}" for name, path in _AUTHORITIES.items()})
     made |= {"server-password": secrets.token_hex(24), "agent-password": secrets.token_hex(24)}
-    # Only backups use this key. k3s makes the one for Secrets itself, and seals it in etcd with the server's password.
+    # Only backups use this key. The server makes the one for Secrets, and seals it in etcd with its password.
     key = base64.b64encode(secrets.token_bytes(32)).decode()
     return made | {"join-token": token(made, "node", made["agent-password"]), "encryption-key": key}
 

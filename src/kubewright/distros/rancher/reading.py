@@ -1,4 +1,4 @@
-"""Reads what a k3s host said of the API, of etcd and of its certificates."""
+"""Reads what a host said of the API, of etcd and of its certificates."""
 
 import base64
 import contextlib
@@ -16,15 +16,17 @@ from kubewright.spec.values import version_numbers
 _MARGIN = timedelta(days=90)
 
 
-def api(sections: Mapping[str, str]) -> ApiView | None:
+def api(sections: Mapping[str, str], dns_deployment: str) -> ApiView | None:
     if "whole" not in sections:
         return None
     items = json.loads(sections["objects"])["items"]
     by_name = {f"{item['kind'].lower()}/{item['metadata']['name']}": item for item in items}
     names = sections["names"].replace(".rbac.authorization.k8s.io/", "/").split()
     nodes = {item["metadata"]["name"]: item for item in items if item["kind"] == "Node"}
+    if dns := by_name.get(f"deployment/{dns_deployment}"):
+        by_name["deployment/coredns"] = dns  # The name by which the rest of kubewright knows it.
     dns_replicas = by_name.get("deployment/coredns", {}).get("status", {}).get("availableReplicas", 0)
-    # k3s publishes no version for the cluster. The newest server's is the one that there is no way back from.
+    # Neither publishes a version for the cluster. The newest server's is the one that there is no way back from.
     versions = (
         node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
         for node in nodes.values()
@@ -41,7 +43,7 @@ def members(sections: Mapping[str, str]) -> tuple[EtcdMember, ...] | None:
     listed = (
         EtcdMember(
             id=f"{item['ID']:x}",
-            name=re.sub(r"-[0-9a-f]{8}$", "", item.get("name", "")),  # k3s adds that to the node's name.
+            name=re.sub(r"-[0-9a-f]{8}$", "", item.get("name", "")),  # A member's name is its node's and that.
             address=urlsplit(item["peerURLs"][0]).hostname or "",
             healthy=not healthy.isdisjoint(item.get("clientURLs", ())),
             is_learner=item.get("isLearner", False),

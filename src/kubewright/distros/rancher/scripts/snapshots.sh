@@ -1,4 +1,4 @@
-# Restores snapshots, with etcd's own programs and k3s's reset.
+# Restores snapshots, with etcd's own programs and @TITLE@'s reset.
 SCRATCH=/var/lib/kubewright/scratch-etcd
 
 open_etcd_tools() {
@@ -7,7 +7,7 @@ open_etcd_tools() {
   trap 'rm -rf $SCRATCH' EXIT
 }
 
-# restore_etcd SNAPSHOT: k3s cannot make the revision jump ahead, so etcdutl does that to the snapshot first. Every
+# restore_etcd SNAPSHOT: @TITLE@ cannot make the revision jump ahead, so etcdutl does that to the snapshot first. Every
 # controller then drops what it has cached.
 restore_etcd() {
   local bumped=$SCRATCH/bumped.db checksum
@@ -19,10 +19,10 @@ restore_etcd() {
   checksum=$(sha256sum <$bumped | cut -c-64 | sed 's/../\\x&/g')
   printf '%b' "$checksum" >>$bumped
   # Its exit status differs between releases, and its last words do not.
-  timeout 600 k3s server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false --alsologtostderr \
+  timeout $((2 * @SECONDS@)) @NAME@ server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false --alsologtostderr \
     &>$SCRATCH/log 9>&- || true
   if ! grep -q 'membership has been reset' $SCRATCH/log; then
     tail -n 8 $SCRATCH/log | cut -c-300
-    fail "k3s could not restore the snapshot." "Mend the cause above, then run restore again."
+    fail "@TITLE@ could not restore the snapshot." "Mend the cause above, then run restore again."
   fi
 }

@@ -1,10 +1,10 @@
-# Talks to the etcd inside k3s, which needs no working API server.
-ETCD_BIN=/usr/local/lib/kubewright/etcd ETCD_DATA=/var/lib/rancher/k3s/server/db/etcd
+# Talks to the etcd inside @TITLE@, which needs no working API server.
+ETCD_BIN=/usr/local/lib/kubewright/etcd ETCD_DATA=/var/lib/rancher/@NAME@/server/db/etcd
 
 own_url() { sed -n 's/^advertise-client-urls: //p' $ETCD_DATA/config; }
 # etcd_at URL ARGUMENT...
 etcd_at() {
-  local tls=/var/lib/rancher/k3s/server/tls/etcd
+  local tls=/var/lib/rancher/@NAME@/server/tls/etcd
   no_proxy='*' NO_PROXY='*' $ETCD_BIN/etcdctl --cacert $tls/server-ca.crt --cert $tls/client.crt --key $tls/client.key \
     --dial-timeout 2s --endpoints "$@"
 }

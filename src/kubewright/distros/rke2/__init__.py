@@ -1,0 +1,1 @@
+"""RKE2, whose etcd and control plane are static pods."""

@@ -1,0 +1,4 @@
+
+# RKE2's etcd and API server are pods. They answer with their old certificates until the new start has replaced them,
+# and the next server must not begin before that. Without a majority the unit does not come up, which is no failure.
+await_renewal() { wait_until "$START_SECONDS" has_settled >/dev/null || true; }
