@@ -120,7 +120,7 @@ def show_status(status: "Status") -> None:
     show(
         (f"{status.cluster}: ", "bold"),
         verdict,
-        f", {ready} of {len(status.nodes)} nodes ready, API at {status.api_url}",
+        f", {ready} of {len(status.nodes)} nodes ready" + f", API at {status.api_url}" * bool(status.api_url),
     )
     rows = [("NODE", "ROLE", "ADDRESS", "VERSION", "CERTIFICATES")]
     for node in status.nodes:

@@ -41,7 +41,7 @@ class NodeStatus:
 @dataclass(frozen=True)
 class Status:
     cluster: str
-    api_url: str
+    api_url: str  # Empty for workers of another's cluster.
     nodes: tuple[NodeStatus, ...]
     problems: tuple[str, ...]  # Of the cluster as a whole.
     last_backup: datetime | None = None

@@ -101,14 +101,18 @@ def _size_is_in_doubt(pool: str, doubts: Doubts) -> bool:
     )
 
 
+def _may_be_guest(spec: ClusterSpec, doubts: Doubts) -> bool:
+    """Then the control planes and cluster DNS are another's."""
+    return spec.kubernetes.is_guest or doubts.about("kubernetes", "rke2", "join")
+
+
 def _control_planes_have_majority(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     pools = {name: pool for name, pool in spec.pools.items() if pool.role == "control-plane"}
     count = sum(map(size_of, pools.values()))
     static = {name for name, provider in spec.providers.items() if provider.type == "static"}
     is_known = not (
         doubts.about("pools", "*")
-        or spec.kubernetes.is_guest
-        or doubts.about("kubernetes", "rke2", "join")
+        or _may_be_guest(spec, doubts)
         or any(doubts.about("pools", name, "role") for name in spec.pools)
         or any(_size_is_in_doubt(name, doubts) or pool.autoscale for name, pool in pools.items())
         or any(pool.hosts is None and provider_name(spec, pool) in static for pool in pools.values())
@@ -220,7 +224,11 @@ def _dns_has_a_node(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     if doubts.about("pools", "*") or any(_size_is_in_doubt(name, doubts) for name in spec.pools):
         return
     pools = {name: pool for name, pool in spec.pools.items() if size_of(pool)}
-    if pools and not spec.kubernetes.is_guest and not any(all(map(tolerated, pool.taints)) for pool in pools.values()):
+    if (
+        pools
+        and not _may_be_guest(spec, doubts)
+        and not any(all(map(tolerated, pool.taints)) for pool in pools.values())
+    ):
         message = "Every node has a taint that cluster DNS does not tolerate."
         yield Fault(("pools", min(pools), "taints"), message, "Leave one pool without taints.")
 

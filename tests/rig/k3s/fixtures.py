@@ -4,10 +4,11 @@ import pytest
 
 from kubewright.cluster.acting.basic import ReachApi
 from tests.rig.k3s.rack import racked
+from tests.rig.rke2.rack import Rke2Rack
 
 
 @pytest.fixture
-def rack(tmp_path, monkeypatch):
+def no_api(monkeypatch):
     if sys.platform != "linux":
         pytest.skip("The stand-in hosts need mount namespaces.")
 
@@ -15,5 +16,15 @@ def rack(tmp_path, monkeypatch):
         pass
 
     monkeypatch.setattr(ReachApi, "run", there_is_no_api)
+
+
+@pytest.fixture
+def rack(tmp_path, no_api):
     with racked(tmp_path) as rack:
+        yield rack
+
+
+@pytest.fixture
+def rke2_rack(tmp_path, no_api):
+    with racked(tmp_path, Rke2Rack) as rack:
         yield rack

@@ -1,4 +1,4 @@
-"""Stands in for k3s, its unit, and etcd's programs. Each call that it does not expect fails.
+"""Stands in for k3s or RKE2, its unit, and etcd's programs. Each call that it does not expect fails.
 
 It runs on a stand-in host as `programs.py NAME ARGUMENT...`. The cluster is one JSON file that all hosts share.
 """
@@ -11,10 +11,16 @@ import shutil
 import sys
 from pathlib import Path
 
-DATA, CONFIG = Path("/var/lib/rancher/k3s"), Path("/etc/rancher/k3s/config.yaml")
+NAME = os.environ["PRODUCT"]
+IS_RKE2 = NAME == "rke2"
+UNIT, PORT, DNS = ("rke2-server", 9345, "rke2-coredns-rke2-coredns") if IS_RKE2 else ("k3s", 6443, "coredns")
+DATA, CONFIG = Path("/var/lib/rancher", NAME), Path("/etc/rancher", NAME, "config.yaml")
+# While this exists, a host's etcd and API run. RKE2's are static pods, which outlive its unit.
+RUNNING = f"{DATA}/agent/pod-manifests/etcd.yaml" if IS_RKE2 else "/run/units/k3s"
 ETCD, TLS = DATA / "server/db/etcd", DATA / "server/tls"
 SCRATCH = Path("/var/lib/kubewright/scratch-etcd/data/member/snap/db")
 SHARED = ("cluster-cidr", "service-cidr", "flannel-backend", "secrets-encryption", "disable-network-policy")
+CIS = {"vm/overcommit_memory": "1", "vm/panic_on_oom": "0", "kernel/panic": "10", "kernel/panic_on_oops": "1"}
 AUTHORITIES = ("server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca")
 
 
@@ -62,7 +68,11 @@ def write_snapshot(path, data):
 
 
 def is_running(member):
-    return member is not None and Path(member["root"], "run/units/k3s").exists()
+    return member is not None and Path(member["root"] + RUNNING).exists()
+
+
+def supervises(member):
+    return member is not None and Path(member["root"], "run/units", UNIT).exists()
 
 
 def has_quorum(cluster):
@@ -86,8 +96,8 @@ def found(cluster, config):
 
 
 def check_token(cluster, config, user):
-    address = config["server"].removeprefix("https://").removesuffix(":6443")
-    require(is_running(cluster["members"].get(address)) and has_quorum(cluster), "failed to get CA certs")
+    address = config["server"].removeprefix("https://").removesuffix(f":{PORT}")
+    require(supervises(cluster["members"].get(address)) and has_quorum(cluster), "failed to get CA certs")
     authority = hashlib.sha256(cluster["tls"]["server-ca.crt"].encode()).hexdigest()
     valid = [f"{user}:{cluster[user]}", *(cluster.get("bootstrap", ()) if user == "node" else ())]
     require(config["token"] in (f"K10{authority}::{text}" for text in valid), "token is not valid")
@@ -103,7 +113,7 @@ def start_server(cluster, config):
         require([config.get(key) for key in SHARED] == cluster["shared"], "critical configuration value mismatch")
         add_member(cluster, config)
     else:
-        require(config.get("cluster-init") == "true", "This would be a cluster on SQLite.")
+        require(IS_RKE2 or config.get("cluster-init") == "true", "This would be a cluster on SQLite.")
         require(not cluster["members"], "This would be a second cluster.")
         found(cluster, config)
     cluster["shared"] = [config.get(key) for key in SHARED]
@@ -111,7 +121,19 @@ def start_server(cluster, config):
         write(TLS / name, text)
     if not (TLS / "client-admin.crt").exists():
         write(TLS / "client-admin.crt", cluster["tls"]["client-ca.crt"])
-    write(Path("/etc/rancher/k3s/k3s.yaml"), "")
+    write(CONFIG.with_name(f"{NAME}.yaml"), "")
+    if IS_RKE2:
+        write(Path(RUNNING), "")
+
+
+def prepare_rke2(config, role):
+    if config.get("profile") == "cis":
+        for key, value in CIS.items():
+            require(Path("/proc/sys", key).read_text().strip() == value, f"invalid kernel parameter value {key}")
+        has_user = all("etcd:" in Path("/etc", name).read_text() for name in ("passwd", "group"))
+        require(has_user or role == "agent", "missing required: user: unknown user etcd")
+    write(DATA / "bin/kubectl", '#!/bin/sh\nexec $PROGRAMS kubectl "$@"\n')
+    (DATA / "bin/kubectl").chmod(0o755)
 
 
 def start(cluster, version, role):
@@ -120,6 +142,8 @@ def start(cluster, version, role):
     require(config.get("flannel-iface", "enp7s0") == "enp7s0", "failed to find interface")
     require("no-such-flag=1" not in config.get("kubelet-arg", ()), "kubelet exited: unknown flag: --no-such-flag")
     require(version not in cluster["broken"], "This release does not start.")
+    if IS_RKE2:
+        prepare_rke2(config, role)
     if role == "server":
         start_server(cluster, config)
     else:
@@ -130,6 +154,8 @@ def start(cluster, version, role):
     password = file.read_text()
     require(data["passwords"].setdefault(name, password) == password, "Node password rejected")
     labels = {"node-role.kubernetes.io/etcd": "true"} if role == "server" else {}
+    labels |= dict(text.split("=") for text in config.get("node-label", ()))
+    write(DATA / "agent/kubelet.kubeconfig", name)
     node = {"kind": "Node", "metadata": {"name": name, "resourceVersion": "1", "labels": labels}, "spec": {}}
     ready = [{"type": "Ready", "status": "True"}]
     data["nodes"].setdefault(name, node)["status"] = {"conditions": ready, "nodeInfo": {"kubeletVersion": version}}
@@ -153,9 +179,15 @@ def patched(target, patch):
     return {key: value for key, value in merged.items() if value is not None}
 
 
-def kubectl(cluster, arguments):
+def kubectl(cluster, *arguments):
     flags, words = options(arguments, "--kubeconfig", "--cache-dir", "--request-timeout", "--timeout", "-n", "-o")
-    require(Path(flags["--kubeconfig"]).exists() and Path("/run/units/k3s").exists(), "connection refused")
+    login = Path(flags["--kubeconfig"])
+    require(login.exists(), "connection refused")
+    if login.name == "kubelet.kubeconfig":
+        is_own = words[0] in ("get", "wait") and words[-1].removeprefix("node/") in (login.read_text(), "/readyz")
+        require(is_own, f"Forbidden: {words}")
+    else:
+        require(Path(RUNNING).exists(), "connection refused")
     require(has_quorum(cluster), "[-]etcd failed")
     data = cluster["data"]
     nodes = data["nodes"]
@@ -163,13 +195,13 @@ def kubectl(cluster, arguments):
         case ["get", "--raw", "/readyz"]:
             print("ok", end="")
         case ["get", "nodes,deployments"]:
-            dns = {"kind": "Deployment", "metadata": {"name": "coredns"}, "status": {"availableReplicas": data["dns"]}}
+            dns = {"kind": "Deployment", "metadata": {"name": DNS}, "status": {"availableReplicas": data["dns"]}}
             print(json.dumps({"items": [*nodes.values(), dns]}))
         case ["get", "clusterrolebindings"]:
             print(*(f"clusterrolebinding.rbac.authorization.k8s.io/{name}" for name in data["bindings"]), sep="\n")
         case ["get", "secrets"]:
             print("secret/k3s-serving")
-        case ["get", "deployment/coredns"]:
+        case ["get", name] if name == f"deployment/{DNS}":
             print(data["dns"], end="")
         case ["scale", "deployment/coredns", "--replicas", count]:
             data["dns"] = int(count)
@@ -185,27 +217,29 @@ def kubectl(cluster, arguments):
         case ["wait", condition, name] if name.startswith("node/"):
             version = nodes[name.removeprefix("node/")]["status"]["nodeInfo"]["kubeletVersion"]
             require("kubeletVersion" not in condition or condition.endswith(f"={version}"), "timed out")
-        case ["wait" | "rollout" | "drain" | "annotate", *_] | ["delete", "pods" | "nodes", *_]:
+        case ["rollout", "status", name]:
+            require(name == f"deployment/{DNS}", "not found")
+        case ["wait" | "drain" | "annotate", *_] | ["delete", "pods" | "nodes", *_]:
             pass
         case _:
             sys.exit(f"Unexpected: kubectl {words}")
 
 
-def k3s(cluster, version, *arguments):
+def product(cluster, version, *arguments):
     match arguments:
         case ["--version"]:
-            print(f"k3s version {version}")
-        case ["kubectl", *rest]:
-            kubectl(cluster, rest)
+            print(f"{NAME} version {version} (0123abcd)")
+        case ["kubectl", *rest] if not IS_RKE2:
+            kubectl(cluster, *rest)
         case ["server" | "agent" as role]:
             start(cluster, version, role)
         case ["server", "--cluster-reset", path, "--etcd-s3=false", "--alsologtostderr"]:
             reset(cluster, path.removeprefix("--cluster-reset-restore-path="))
         case ["certificate", "rotate"]:
-            require(not Path("/run/units/k3s").exists(), "k3s still runs.")
+            require(not Path("/run/units", UNIT).exists(), "It still runs.")
             (TLS / "client-admin.crt").unlink()
         case _:
-            sys.exit(f"Unexpected: k3s {arguments}")
+            sys.exit(f"Unexpected: {NAME} {arguments}")
 
 
 def scratch_etcdctl(words):
@@ -249,7 +283,7 @@ def etcdctl(cluster, *arguments):
         case ["member", "remove", number]:
             (address,) = (at for at, member in members.items() if member["ID"] == int(number, 16))
             root = members.pop(address)["root"]
-            Path(root, "run/units/k3s").unlink(missing_ok=True)
+            Path(root + RUNNING).unlink(missing_ok=True)
             write(Path(f"{root}{ETCD}/tombstone"), "")
         case ["snapshot", "save", path]:
             write_snapshot(path, cluster["data"])
@@ -269,14 +303,16 @@ def etcdutl(cluster, *arguments):
 
 
 def ping(cluster, url):
-    require(is_running(cluster["members"].get(url.removeprefix("https://").removesuffix(":6443/ping"))), "refused")
+    require(supervises(cluster["members"].get(url.removeprefix("https://").removesuffix(f":{PORT}/ping"))), "refused")
 
 
 def main(name, *arguments):
     with Path(os.environ["CLUSTER"]).open("r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         cluster = json.loads(before := file.read())
-        {"k3s": k3s, "etcdctl": etcdctl, "etcdutl": etcdutl, "ping": ping}[name](cluster, *arguments)
+        {NAME: product, "kubectl": kubectl, "etcdctl": etcdctl, "etcdutl": etcdutl, "ping": ping}[name](
+            cluster, *arguments
+        )
         if json.dumps(cluster) != before:
             cluster["data"]["revision"] += 1
             file.seek(0)

@@ -37,15 +37,14 @@ _FILES = {
 }
 
 
-def accepted_keys(role):
-    """k3s's own list where it lies beside the checkout, and otherwise ours."""
-    if (contract := CONTRACTS / f"k3s-{role}.txt").exists():
+def accepted_keys(role, keys=k3s_config.KEYS):
+    """The product's own list where it lies beside the checkout, and otherwise ours."""
+    if (contract := CONTRACTS / f"{keys.title.lower()}-{role}.txt").exists():
         return [line for line in contract.read_text().splitlines() if not line.startswith("#")]
-    return [*k3s_config.SHAPES, *k3s_config.OWNED]
+    return [*keys.every_node, *keys.servers_only, *keys.owned]
 
 
-def _etcd_archive(folder):
-    programs = {name: f'exec $PROGRAMS {name} "$@"' for name in ("etcdctl", "etcdutl")} | {"etcd": "exec sleep 60"}
+def archive_of(folder, programs):
     with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:gz") as archive:
         for name, text in programs.items():
             entry, content = tarfile.TarInfo(f"{folder}/{name}"), f"#!/bin/sh\n{text}\n".encode()
@@ -54,10 +53,11 @@ def _etcd_archive(folder):
     return stream.getvalue()
 
 
-def _published():
-    def listing(files):
-        return "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items()).encode()
+def listing(files):
+    return "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items()).encode()
 
+
+def _k3s_releases():
     folders = {}
     for tag in RELEASES.values():
         program = f'#!/bin/sh\nexec $PROGRAMS k3s {tag} "$@"\n'.encode()
@@ -65,9 +65,15 @@ def _published():
         for architecture, name in (("amd64", "k3s"), ("arm64", "k3s-arm64")):
             files = {f"k3s-airgap-images-{architecture}.tar": b"", name: program + f"# {architecture}\n".encode()}
             folder |= files | {f"sha256sum-{architecture}.txt": listing(files)}
+    return folders
+
+
+def _published(releases):
+    folders = dict(releases)
+    programs = {name: f'exec $PROGRAMS {name} "$@"' for name in ("etcdctl", "etcdutl")} | {"etcd": "exec sleep 60"}
     for tag in ("v3.5.21", "v3.6.4"):
         names = (f"etcd-{tag}-linux-{architecture}" for architecture in ("amd64", "arm64"))
-        files = {f"{name}.tar.gz": _etcd_archive(name) for name in names}
+        files = {f"{name}.tar.gz": archive_of(name, programs) for name in names}
         folders[f"etcd-io/etcd/releases/download/{tag}"] = files | {"SHA256SUMS": listing(files)}
     return {f"/github.com/{path}/{name}": data for path, files in folders.items() for name, data in files.items()}
 
@@ -75,10 +81,10 @@ def _published():
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         content = self.server.files.get(unquote(self.path))
-        tag = self.server.channels.get(self.path.removeprefix("/update.k3s.io/v1-release/channels/"))
+        tag = self.server.channels.get(self.path.removeprefix(f"/update.{self.server.product}.io/v1-release/channels/"))
         self.send_response(302 if tag else 404 if content is None else 200)
         if tag:
-            self.send_header("Location", f"/github.com/k3s-io/k3s/releases/tag/{tag}")
+            self.send_header("Location", f"/releases/tag/{tag}")
         self.end_headers()
         self.wfile.write(content or b"")
 
@@ -87,9 +93,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving_mirror():
+def serving_mirror(product="k3s", channels=RELEASES, releases=_k3s_releases):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.files, server.channels = _published(), dict(RELEASES)
+        server.product, server.files, server.channels = product, _published(releases()), dict(channels)
         server.address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -99,11 +105,14 @@ def serving_mirror():
 
 
 class Rack:
+    product, keys, scratch = "k3s", k3s_config.KEYS, _SCRATCH
+    serving_mirror = staticmethod(serving_mirror)
+
     def __init__(self, folder, mirror, loop):
         self.folder, self.mirror, self.loop, self.hosts, self.key = folder, mirror, loop, {}, new_key()
         save_key(self.key, folder / "key")
         data = {"revision": 1, "nodes": {}, "passwords": {}, "bindings": [], "dns": 1}
-        keys = {role: accepted_keys(role) for role in ("server", "agent")}
+        keys = {role: accepted_keys(role, self.keys) for role in ("server", "agent")}
         self._state = folder / "cluster.json"
         self._state.write_text("{}")
         self.change(members={}, serial=0, starts=[], broken=[], data=data, keys=keys)
@@ -122,19 +131,24 @@ class Rack:
         return self.folder / name / path.lstrip("/")
 
     def cluster(self, servers, agents=(), **kubernetes):
+        return self.opened(self.document(servers, agents, **kubernetes))
+
+    def document(self, servers, agents=(), **kubernetes):
         def hosts(names):
             return {name: self._entry(name) for name in names}
 
-        document = {
+        return {
             "version": 1,
             "name": "edge",
-            "kubernetes": {"distribution": "k3s", "install": {"mirror": self.mirror.address}, **kubernetes},
+            "kubernetes": {"distribution": self.product, "install": {"mirror": self.mirror.address}, **kubernetes},
             "providers": {"rack": {"type": "static"}},
             "ssh": {"private_key": {"file": "key"}},
             "pools": {"control": {"role": "control-plane", "hosts": hosts(servers)}, "work": {"hosts": hosts(agents)}},
         }
-        (self.folder / "kubewright.yaml").write_text(to_yaml(document))
-        return open_cluster(self.folder / "kubewright.yaml")
+
+    def opened(self, document):
+        (path := self.folder / f"{document['name']}.yaml").write_text(to_yaml(document))
+        return open_cluster(path)
 
     def _entry(self, name):
         address = f"192.0.2.{[*self.hosts, name].index(name) + 1}"
@@ -146,7 +160,7 @@ class Rack:
 
     def _furnish(self, name, address):
         root = self.folder / name
-        for folder in (*_SCRATCH, "bin", "usr/local/sbin"):
+        for folder in (*self.scratch, "bin", "usr/local/sbin"):
             (root / folder).mkdir(parents=True, exist_ok=True)
         for path, text in (_FILES | {"etc/machine-id": name}).items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -154,7 +168,8 @@ class Rack:
         for program in _SYSTEM.split():
             (root / "usr/local/sbin" / program).symlink_to(HERE / "system.sh")
         variables = {"HOST_ROOT": root, "ADDRESS": address, "CLUSTER": self._state, "PROGRAMS": _PROGRAMS}
-        (root / "fstab").write_text("".join(f"{root / path} /{path} none bind\n" for path in _SCRATCH))
+        variables["PRODUCT"] = self.product
+        (root / "fstab").write_text("".join(f"{root / path} /{path} none bind\n" for path in self.scratch))
         # No command runs unless all of the scratch root is in place.
         inside = f'mount -n -a -T {root}/fstab && BASH_ENV=/etc/bash-env exec /bin/bash "$@"'
         # Processes of its own too, so that cleaning the host cannot end those of a real k3s on this machine.
@@ -165,11 +180,11 @@ class Rack:
 
 
 @contextlib.contextmanager
-def racked(folder):
+def racked(folder, kind=Rack):
     loop = asyncio.new_event_loop()
     (thread := threading.Thread(target=loop.run_forever)).start()
-    with serving_mirror() as mirror:
-        rack = Rack(folder, mirror, loop)
+    with kind.serving_mirror() as mirror:
+        rack = kind(folder, mirror, loop)
         try:
             yield rack
         finally:

@@ -7,7 +7,7 @@ start() {
   local file=/etc/systemd/system/$1.service line
   [ -e "$file" ] || [ -e "${file%.service}" ] || return 5
   [ ! -e "/run/units/$1" ] || return 0
-  if [[ $1 == k3s* ]]; then
+  if [[ $1 == "$PRODUCT"* ]]; then
     while read -r line; do
       $line &>/run/journal </dev/null || { echo 99 >/run/restarts; return; }
     done < <(sed -n 's/^ExecStart\(Pre\)\?=//p' "$file")
@@ -21,7 +21,7 @@ case "${0##*/} $*" in
   'systemctl stop '* | 'systemctl -q disable --now '*) rm -f "/run/units/${@: -1}" ;;
   'systemctl -q is-active '*) [ -e "/run/units/$3" ] ;;
   'systemctl reset-failed '*) echo 0 >/run/restarts ;;
-  'systemctl show --value -p NRestarts k3s'*) cat /run/restarts ;;
+  'systemctl show --value -p NRestarts '"$PRODUCT"*) cat /run/restarts ;;
   'systemctl daemon-reload' | 'systemctl is-system-running --wait' | 'systemctl -q --no-reload enable '*) ;;
   'journalctl '*) cat /run/journal ;;
   'ip -j address')
@@ -32,7 +32,7 @@ case "${0##*/} $*" in
   'ip -4 rule add '*) echo "$*" >>/run/rules ;;
   'ip -4 rule show '*) ;;
   'ip -j -'[46]' route' | 'ip link '* | 'ip -'[46]' route flush '*) ;;
-  'curl '*'http://localhost:10248/healthz') compgen -G '/run/units/k3s*' ;;
+  'curl '*'http://localhost:10248/healthz') compgen -G "/run/units/$PRODUCT*" ;;
   'curl '*/ping) $PROGRAMS ping "${@: -1}" ;;
   'curl '*' http://127.0.0.1:'*) exec /usr/bin/curl "$@" ;;
   'nproc ') echo 2 ;;

@@ -54,7 +54,7 @@ def grow(world, count, version="1.34.3", **fields):
     return sorted(names)
 
 
-@pytest.mark.parametrize("distribution", ["kubeadm", "k3s"])
+@pytest.mark.parametrize("distribution", ["kubeadm", "k3s", "rke2"])
 def test_nodes_get_the_pools_settings_and_the_private_api_address_and_only_their_own_token(cloud, distribution):
     system = {"swap": "1G", "zram": "1G", "dns_servers": ["192.0.2.53"], "harden_ssh": True, "automatic_updates": True}
     system |= {"packages": ["jq"], "before_install": ["echo 'it'\\''s $HOME'"], "after_install": ["true"]}
@@ -66,8 +66,10 @@ def test_nodes_get_the_pools_settings_and_the_private_api_address_and_only_their
     print(f"cloud-init data with {distribution}: {len(config['cloudInit'])} bytes")
     assert subprocess.run(["bash", "-n"], input=script, text=True).returncode == 0
     address = world.all("load_balancers")["c-front"]["private_net"][0]["ip"]
+    port = 9345 if distribution == "rke2" else 6443
+    assert port in [service["listen_port"] for service in world.all("load_balancers")["c-front"]["services"]]
     for words in (
-        f"{address}:6443",
+        f"{address}:{port}",
         "tier=web",
         "max-pods",
         "cloud-provider",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kubewright.cluster.acting.departures import obstacles
 from kubewright.errors import RefusedError
-from tests.unit.cluster.world import built, ids, k3s, local, static
+from tests.unit.cluster.world import built, ids, k3s, local, rke2, static
 
 RESTARTS = ("drain", "erase", "reconfigure", "upgrade", "register")
 
@@ -33,7 +33,7 @@ mishaps = st.lists(st.tuples(st.sampled_from(["stop", "delete", "cut"]), st.inte
 
 @settings(max_examples=200)
 @given(
-    st.sampled_from([local, static, k3s]),
+    st.sampled_from([local, static, k3s, rke2]),
     edits,
     edits,
     mishaps,

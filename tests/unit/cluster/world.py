@@ -72,6 +72,10 @@ def k3s(control=3, workers=2, **kubernetes):
     return static(control, workers) | {"kubernetes": {"distribution": "k3s", **kubernetes}}
 
 
+def rke2(control=3, workers=2, **kubernetes):
+    return static(control, workers) | {"kubernetes": {"distribution": "rke2", **kubernetes}}
+
+
 def blank_host(name, *addresses, **changes):
     links = tuple(
         Link(f"eth{n}", text, f"{text.rpartition('.')[0]}.0/24", is_default=n == 0) for n, text in enumerate(addresses)
@@ -139,6 +143,7 @@ class World:
             self.record.machines if self.record else ()
         )
         living, works = self.living(), self.has_quorum()
+        has_api = works or bool(self.nodes and self.record and self.record.is_guest)
         readiness = {"readyz": "ok" if works else "[-]etcd failed"}
         facts = {
             name: replace(host, sections=host.sections | (readiness if name in living else {}))
@@ -157,7 +162,7 @@ class World:
                 name: UnreachableError(f"{name} timed out.") for name in self.unreachable & known if self.is_on(name)
             },
             real_hosts={node.name: node.address for node in nodes_of(self.spec) if node.address},
-            api=ApiView(copy.deepcopy(self.nodes), frozenset(self.objects), dns, self.version) if works else None,
+            api=ApiView(copy.deepcopy(self.nodes), frozenset(self.objects), dns, self.version) if has_api else None,
             etcd=members if works else None,
             etcd_through=living[0] if works else None,
             logins={name: logins[name] for name in facts},
@@ -166,7 +171,7 @@ class World:
     def release(self, version):
         release = upstream.wanted_release(self.spec.kubernetes, None)
         exact = version if version.count(".") == 2 else f"{version}.3"
-        exact += "+k3s1" * (release.distribution == "k3s" and "+" not in exact)
+        exact += {"k3s": "+k3s1", "rke2": "+rke2r1"}.get(release.distribution, "") * ("+" not in exact)
         release = release.model_copy(update={"kubernetes": exact})
         checksums = {item.path: "0" * 64 for name in ("amd64", "arm64") for item in upstream.downloads(release, name)}
         return self.provider.built_in_release(version) or release.model_copy(update={"checksums": checksums})
@@ -207,7 +212,8 @@ class World:
         action, kind, name = step.action, step.id.partition(":")[0], step.node
         if through := getattr(action, "through", None):
             first = next(x for x in (through if isinstance(through, tuple) else [through]) if self.is_on(x.name))
-            assert self.has_quorum() and first.name in self.living(), f"{step.id} has no API to ask"
+            has_api = self.record.is_guest or (self.has_quorum() and first.name in self.living())
+            assert has_api, f"{step.id} has no API to ask"
         match action:
             case actions.SaveRecord():
                 self.record = action.record
@@ -261,8 +267,12 @@ class World:
                 host, components={key: x for key, x in host.components.items() if f"applied/{key}" not in script}
             )
         if kind == "erase":
-            for_good = script.splitlines()[-1].startswith("clean_host")
-            kept = {key: state for key, state in host.components.items() if key not in ("kubelet", "containerd", "k3s")}
+            for_good = script.splitlines()[-1].startswith(("clean_host", "clean_rke2_host"))
+            kept = {
+                key: state
+                for key, state in host.components.items()
+                if key not in ("kubelet", "containerd", "k3s", "rke2")
+            }
             host = replace(host, joined="", owner=None if for_good else host.owner, components={} if for_good else kept)
         if kind in ("upgrade", "reconfigure") and node.role == "control-plane" and len(self.members) > 2:
             assert self.has_quorum(without=name), f"restarting {name} loses the quorum"
@@ -277,16 +287,16 @@ class World:
             host = replace(host, sections={"certificates": "\n".join(kept)})
             self.expired.discard(name)
         if kind == "found":
-            is_alone = "restore_etcd /" in script or "cluster-init: true" in script
+            is_alone = "restore_etcd /" in script or self.record.release.distribution != "kubeadm"
             founders = [name] if is_alone else self.record.control_planes
             self.members = {self.record.nodes[peer].node_addresses[0]: peer for peer in founders}
-        if kind == "join":
+        if kind == "join" and not self.record.is_guest:
             assert self.has_quorum() and "configmap/kubeadm-config" in self.objects and name not in self.nodes
             if node.role == "control-plane":
                 assert len(self.living()) == len(self.members), "etcd takes no member while it misses one"
                 self.members[node.node_addresses[0]] = name
         if kind in ("found", "join", "register"):
-            assert host.components.keys() & {"kubelet", "k3s"}
+            assert host.components.keys() & {"kubelet", "k3s", "rke2"}
             ready = {"conditions": [{"type": "Ready", "status": "True"}]}
             self.nodes.setdefault(
                 name, {"metadata": {"name": name, "resourceVersion": "1"}, "spec": {}, "status": ready}

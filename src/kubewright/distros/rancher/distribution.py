@@ -27,6 +27,7 @@ class Rancher(ABC):
     founds_together = False
     renewal_restarts_etcd = True
     runs_on_microos = True
+    before_entry: tuple[str, ...] = ()  # Commands for once a new member's files are in place.
 
     def __init__(self, product: Product, *, kube: str, node: str, clean: str) -> None:
         """The product's own scripts: one that defines `kube`, one for its nodes, and one with `empty_node_data`."""
@@ -156,11 +157,13 @@ class Rancher(ABC):
     def found(self, layout: Layout, node: Node, *, snapshot: str | None = None) -> Batch:
         files = [*self._entry(layout, node, founds=True), *pki.files(layout.secrets, self._tls)]
         restore = [self._snapshots + sh("restore_etcd", snapshot)] if snapshot else []
-        return self._batch(layout, node, f"mkdir -p -m 700 {self.product.data}/server", files, *restore, "enter")
+        return self._batch(
+            layout, node, f"mkdir -p -m 700 {self.product.data}/server", files, *self.before_entry, *restore, "enter"
+        )
 
     def join(self, layout: Layout, node: Node) -> Batch:
         before = sh("rehearse", "selinux" * (node.os.selinux == "enforcing"))
-        return self._batch(layout, node, before, self._entry(layout, node, founds=False), "enter")
+        return self._batch(layout, node, before, self._entry(layout, node, founds=False), *self.before_entry, "enter")
 
     def join_problems(self, layout: Layout, node: Node) -> Iterator[KubewrightError]:
         digests = (member.membership.partition(" ")[2] for member in layout.record.control_planes.values())

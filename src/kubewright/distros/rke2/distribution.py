@@ -27,10 +27,12 @@ _CHART_SECONDS = 420
 class Rke2(Rancher):
     worker_kubectl: tuple[str, ...] = (f"{RKE2.data}/bin/kubectl", "--kubeconfig", KUBELETS_LOGIN)
     login = f"{RKE2.folder}/rke2.yaml"
+    before_entry = ("label_files",)
 
     def __init__(self, keys: rke2_keys.Rke2 | None = None) -> None:
         own = {name: script(f"{name}.sh", __package__) for name in ("api", "node", "clean")}
-        seconds = f"START_SECONDS={(keys or rke2_keys.Rke2()).start_timeout}\n"
+        self._keys = keys or rke2_keys.Rke2()
+        seconds = f"START_SECONDS={self._keys.start_timeout}\n"
         node = seconds + RKE2.script("node.sh") + RKE2.script("restarts.sh") + own["node"]
         super().__init__(RKE2, kube=f"KUBE_LOGIN={self.login}\n{own['api']}", node=node, clean=own["clean"])
 

@@ -55,7 +55,7 @@ class Rke2Guest(Rke2):
         return super().lasting(layout, node) | {key: way_in[key] for key in ("server", "token")}
 
     def way_to_api(self, control_planes: Mapping[str, str], node: Node) -> Component:
-        return host.servers(())
+        return host.servers([self._keys.join.url] if self._keys.join else [])
 
     def facts_script(self) -> str:
         return self._api + script("guest_facts.sh", __package__) + self.product.script("facts.sh")

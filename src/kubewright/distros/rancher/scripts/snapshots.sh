@@ -19,8 +19,11 @@ restore_etcd() {
   checksum=$(sha256sum <$bumped | cut -c-64 | sed 's/../\\x&/g')
   printf '%b' "$checksum" >>$bumped
   # Its exit status differs between releases, and its last words do not.
-  timeout $((2 * @SECONDS@)) @NAME@ server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false --alsologtostderr \
-    &>$SCRATCH/log 9>&- || true
+  (
+    set -a # With the unit's variables, since it may pull images through a proxy.
+    [ ! -e /etc/rancher/@NAME@/environment ] || . /etc/rancher/@NAME@/environment
+    timeout $((2 * @SECONDS@)) @NAME@ server --cluster-reset --cluster-reset-restore-path=$bumped --etcd-s3=false --alsologtostderr
+  ) &>$SCRATCH/log 9>&- || true
   if ! grep -q 'membership has been reset' $SCRATCH/log; then
     tail -n 8 $SCRATCH/log | cut -c-300
     fail "@TITLE@ could not restore the snapshot." "Mend the cause above, then run restore again."
