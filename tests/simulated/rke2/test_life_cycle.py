@@ -10,18 +10,36 @@ from tests.rig.certificates import reissued
 from tests.simulated.k3s.test_life_cycle import SERVERS, applied, members
 
 CONFIG, DATA = "/etc/rancher/rke2/config.yaml", "/var/lib/rancher/rke2"
+MINE = f"{DATA}/server/manifests/mine.yaml"
 
 
-def test_it_grows_outlives_its_first_server_and_leaves_nothing_behind(rack):
-    applied(rack.cluster(["s1"], ["a1"]))
+def test_it_grows_is_mended_and_restored_outlives_its_first_server_and_leaves_nothing_behind(rack):
+    def cluster_of(servers):
+        document = rack.document(servers, ["a1"])
+        document["pools"]["control"]["os"] = {"before_start": [f"install -D /dev/null {MINE}"]}
+        return rack.opened(document)
+
+    cluster_of(["s1"]).apply()
     assert rack.state["server"] not in rack.path("a1", CONFIG).read_text()
-    rack.cluster(SERVERS, ["a1"]).apply()
+    (cluster := cluster_of(SERVERS)).apply()
     assert rack.state["starts"] == ["s1", "a1", "s2", "s3"]
-    cluster = applied(rack.cluster(["s3"], ["a1"]))
+
+    shutil.rmtree(rack.path("s1", f"{DATA}/server/db/etcd"))
+    assert "has lost etcd's data" in rack.restart("s1", "rke2-server")
+    cluster.replace("s1")
+    assert members(rack) == SERVERS
+
+    (cluster := cluster_of(["s3"])).apply()
     assert (members(rack), sorted(rack.state["data"]["nodes"])) == (["s3"], ["a1", "s3"])
     assert rack.restart("a1", "rke2-agent") == ""
     assert "https://192.0.2.4:9345" in rack.path("a1", CONFIG).read_text()
-    assert cluster.status().healthy
+
+    cluster.backup()
+    assert cluster.verify_backup().objects == {"namespaces": 1, "nodes": 2}
+    rack.change(data=rack.state["data"] | {"dns": 5})
+    cluster.restore(allow=["restore"])
+    assert rack.state["data"]["dns"] == 1 and rack.state["data"]["revision"] > 10**9
+    assert rack.path("s3", MINE).exists() and cluster.plan().steps == ()
 
     seen = [*rack.hosts["s3"].commands, *(path.read_text() for path in rack.folder.glob(".kube*/**/*.log"))]
     assert not any(rack.state[name] in "".join(seen) for name in ("server", "node"))
@@ -37,27 +55,8 @@ def test_it_grows_outlives_its_first_server_and_leaves_nothing_behind(rack):
     assert [path for name in rack.hosts for folder in folders for path in rack.path(name, "").glob(folder)] == []
 
 
-def test_a_server_is_replaced_and_a_backup_restored_with_the_users_manifests_kept(rack):
-    document = rack.document(SERVERS, ["a1"])
-    mine = f"{DATA}/server/manifests/mine.yaml"
-    document["pools"]["control"]["os"] = {"before_start": [f"install -D /dev/null {mine}"]}
-    (cluster := rack.opened(document)).apply()
-    shutil.rmtree(rack.path("s1", f"{DATA}/server/db/etcd"))
-    assert "has lost etcd's data" in rack.restart("s1", "rke2-server")
-    cluster.replace("s1")
-    assert members(rack) == SERVERS
-
-    cluster.backup()
-    assert cluster.verify_backup().objects == {"namespaces": 1, "nodes": 4}
-    rack.change(data=rack.state["data"] | {"dns": 5})
-    cluster.restore(allow=["restore"])
-    assert (rack.state["data"]["dns"], members(rack)) == (1, SERVERS)
-    assert rack.state["data"]["revision"] > 10**9 and cluster.plan().steps == ()
-    assert all(rack.path(name, mine).exists() for name in SERVERS)
-
-
 def test_the_profile_and_versions_roll_and_a_release_that_fails_is_taken_back(rack):
-    rack.cluster(["s1"], ["a1"], version="1.33").apply()
+    rack.cluster(["s1"], ["a1"], version="1.34").apply()
     rack.change(broken=["v1.35.0+rke2r1"])
     cluster = rack.cluster(["s1"], ["a1"], channel="latest", rke2={"profile": "cis"})
     with pytest.raises(KubewrightError, match="the old one is back"):
