@@ -4,6 +4,7 @@ import io
 import json
 import os
 import threading
+from datetime import datetime
 from urllib.parse import parse_qs
 
 import pytest
@@ -93,7 +94,7 @@ class Aws:
         from moto.ec2.models.amis import Ami
 
         backend = ec2_backends[DEFAULT_ACCOUNT_ID][REGION]
-        made = Ami(backend, **image(len(backend.amis) + 100, name, "2027-01-01"))
+        made = Ami(backend, **image(len(backend.amis) + 100, name, "") | {"creation_date": datetime(2027, 1, 1)})
         backend.amis[made.id] = made
 
     def instances(self):

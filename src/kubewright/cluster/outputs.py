@@ -17,7 +17,7 @@ def public(record: ClusterRecord) -> dict[str, Any]:
     return {
         "cluster-id": record.id,
         "kubernetes-version": record.release.kubernetes,
-        "api-url": next(iter(api_urls(record).values())),
+        **({} if record.is_guest else {"api-url": next(iter(api_urls(record).values()))}),
         "control-plane-addresses": [node.node_addresses[0] for node in record.control_planes.values()],
         "worker-addresses": [node.node_addresses[0] for node in record.nodes.values() if node.role == "worker"],
         "node-addresses": {name: node.node_addresses[0] for name, node in record.nodes.items()},
@@ -37,7 +37,7 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
 
 def by_name_only(secrets: Mapping[str, str]) -> dict[str, str]:
     given = {key: value for key, value in secrets.items() if key in _SECRETS or key.startswith((CHAIN, KEY))}
-    return given | {"ca-certificate": secrets["ca.crt"]}
+    return given | ({"ca-certificate": secrets["ca.crt"]} if "ca.crt" in secrets else {})
 
 
 def named(name: str, record: ClusterRecord, secrets: Mapping[str, str]) -> Any:

@@ -43,6 +43,7 @@ class AwsCloud(Cloud):
     def write(self, file):
         """For the command line. The store has the versions, as after `prepare`."""
         file.write_text(to_yaml(self.spec.model_dump(mode="json", exclude_unset=True)))
+        self._provider = self.connect(self.spec)
         self.store.save_prepared(self.release(self.spec.kubernetes.version))
         return file
 

@@ -76,7 +76,7 @@ def test_a_certificate_is_obtained_renewed_and_given_out(cloud, aws, pebble):
         return [step.reason for step in steps]
 
     def given():
-        secrets = outputs.by_name_only(world.store.secrets() | {"ca.crt": ""})
+        secrets = outputs.by_name_only(world.store.secrets())
         certificate = x509.load_pem_x509_certificate(secrets["certificate:example.com"].encode())
         key = load_pem_private_key(secrets["certificate-key:example.com"].encode(), None)
         assert key.public_key() == certificate.public_key()

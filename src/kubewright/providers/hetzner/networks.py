@@ -68,6 +68,9 @@ def rules(wishes: Wishes) -> list[Json]:
     ports |= {spec.ssh.port} if wishes.settings.nat else set()
     more: dict[Traffic, Iterable[str]] = {}
     egress = [("tcp", str(API_PORT))] * bool(autoscaled_nodes(spec))  # Their API address may be a public one.
+    if egress and wiring.supervisor_port:
+        more["in", "tcp", str(wiring.supervisor_port)] = ANYWHERE if spec.api.allow is None else spec.api.allow
+        egress.append(("tcp", str(wiring.supervisor_port)))
     if wishes.network is None:
         planes = (node.node_addresses[0] for node in record.control_planes.values())
         more["in", "tcp", _ETCD] = [f"{address}/32" for address in planes if not is_unknown(address)]
