@@ -38,7 +38,7 @@ def pytest_collection_finish(session):
         build.everything(
             installs="installed" in wanted,
             older_release="older_release" in wanted,
-            cloud_image="hetzner_project" in wanted,
+            cloud_image=bool(wanted & {"hetzner_project", "aws_project"}),
         )
     elif "helm" in wanted:
         asyncio.run(programs.fetch())

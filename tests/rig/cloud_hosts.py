@@ -42,7 +42,7 @@ class Hosts:
     def create(self, server, user_data, public_keys):
         if self._is_real(server):
             (seed := self.folder / str(server["id"])).mkdir()
-            (seed / "user-data").write_text(user_data)
+            (seed / "user-data").write_bytes(user_data if isinstance(user_data, bytes) else user_data.encode())
             facts = {"instance-id": str(server["id"]), "local-hostname": server["name"], "public-keys": public_keys}
             (seed / "meta-data").write_text(json.dumps(facts))
             volumes = [f"/var/lib/{path}" for path in ("containerd", "kubelet", "etcd")]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from kubewright.spec import cloud_values, values
 from kubewright.spec.base import Section
@@ -54,7 +54,10 @@ class Disk(Section):
 
 
 def _size_alone(value: Any) -> Any:
-    return {"size": value} if isinstance(value, str | int) else value
+    """It is checked here, because the file has no key `size` for an error to be at."""
+    return (
+        {"size": TypeAdapter(cloud_values.Gigabytes).validate_python(value)} if isinstance(value, str | int) else value
+    )
 
 
 DISK = BeforeValidator(_size_alone, json_schema_input_type=Disk | int | None)

@@ -134,8 +134,7 @@ def test_f01_numbers_keep_the_text_that_was_typed(tmp_path):
 @pytest.mark.parametrize(
     ("text", "key", "name"),
     [
-        *((LOCAL + f"{key}: {{a: b}}", key, key) for key in ("dns",)),
-        *((LOCAL + f"    {key}: x", f"pools.work.{key}", key) for key in ("disk", "spot")),
+        (LOCAL.replace("local", "local, extra: x"), "providers.lab.extra", "extra"),
         *((LOCAL.replace("local", kind), "providers.lab.type", kind) for kind in ("google", "azure")),
         (LOCAL.replace("local", "local, project: x"), "providers.lab.project", "project"),
         (LOCAL + "kubernetes: {distribution: eks, config: {cni: [a]}}", "kubernetes.distribution", "eks"),

@@ -1,0 +1,89 @@
+import pytest
+
+from tests.unit.spec.samples import LOCAL, loaded, refusal
+from tests.unit.spec.test_clouds import CLOUD
+
+AWS = """\
+version: 1
+name: shop
+providers:
+  cloud: {type: aws, region: eu-west-1}
+pools:
+  control: {role: control-plane, machine: t3.medium}
+  work:
+    machine: m7i.large
+"""
+FRONT = "balancers: {front: {ports: {a: {port: 80}}}}\n"
+
+
+def with_provider(settings):
+    return AWS.replace("eu-west-1", f"eu-west-1, {settings}")
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "words"),
+    [
+        (AWS.replace(", region: eu-west-1", ""), "providers.cloud", "needs a region"),
+        (with_provider("nat: {}"), "providers.cloud.nat", "does not support nat on aws"),
+        (AWS + "    volumes: {a: {size: 10, mount: /data}}", "pools.work.volumes", "volumes on aws"),
+        (
+            AWS + "    nodes: {a: {floating_ip: {reverse_dns: a.b}}}",
+            "pools.work.nodes.a.floating_ip.reverse_dns",
+            "on aws",
+        ),
+        (AWS + FRONT.replace("ports", "machine: lb21, ports"), "balancers.front.machine", "on aws"),
+        (CLOUD + "    disk: 80", "pools.work.disk", "disk on hetzner"),
+        (CLOUD + "    instance_profile: false", "pools.work.instance_profile", "on hetzner"),
+        (CLOUD + FRONT.replace("80", "80, protocol: udp"), "balancers.front.ports.a.protocol", "on hetzner"),
+        (CLOUD + "dns: {a.b: {records: {c: {pool: work}}}}", "dns", "on hetzner"),
+        (CLOUD + "firewall: {egress: closed}", "firewall.egress", "cannot close"),
+        (CLOUD + "firewall: {existing: sg-12345678}", "firewall.existing", "not an id"),
+        (CLOUD.replace("hetzner", "hetzner, labels: {a: b c}"), "providers.cloud.labels.a", "valid label value"),
+        (LOCAL + "    spot: true", "pools.work.spot", "takes a cloud"),
+        (LOCAL + "dns: {a.b: {records: {c: {pool: work}}}}", "dns", "takes a cloud"),
+        (with_provider("labels: {Name: x}"), "providers.cloud.labels.Name", "sets this tag"),
+        (with_provider("access_key: {env: A}"), "providers.cloud", "go together"),
+        (with_provider("network: {existing: 7}"), "providers.cloud.network.existing", "not its id"),
+        (with_provider("network: {range: 172.16.0.0/12}"), "providers.cloud.network.range", "/16 to /24"),
+        (with_provider("network: {subnets: subnet-12345678}"), "providers.cloud.network.subnets", "with existing"),
+        (with_provider("network: {stack: ipv6}"), "providers.cloud.network.stack", "each family"),
+        (AWS + "network: {pods: 10.0.0.0/16}", "network.pods", "overlaps the machines"),
+        (AWS + "firewall: false", "firewall", "lets nobody in"),
+        (AWS + "firewall: {existing: sg-12345678}", "firewall.existing", "VPC of yours"),
+        (AWS + "    location: us-east-1a", "pools.work.location", "no zone of eu-west-1"),
+        (AWS + "    image: ubuntu-24.04", "pools.work.image", 'Did you mean "ubuntu-24"'),
+        (AWS + "    image: cis-rhel-9", "pools.work.image", "no root"),
+        (AWS + "    public_ipv4: false", "pools.work.public_ipv4", "no way out"),
+        (AWS + "    private_ip: 10.0.0.9\n    count: 2", "pools.work.private_ip", "one node alone"),
+        (AWS + "    private_ip: 10.0.0.9\n    location: eu-west-1b", "pools.work.private_ip", "10.0.16.0/20"),
+        (AWS + "    disk: {type: io2}", "pools.work.disk", "need iops"),
+        (AWS + "    disk: 5", "pools.work.disk", "size in GB"),
+        (AWS + "    cloud_init: hello", "pools.work.cloud_init", "#cloud-config"),
+        (AWS + "    extra: {monitorng: true}", "pools.work.extra.monitorng", 'Did you mean "monitoring"'),
+        (AWS + "    extra: {monitoring: often}", "pools.work.extra.monitoring", "true or false"),
+        (AWS + "    extra: {cpu_options: [{core_count: a}]}", "pools.work.extra.cpu_options[0].core_count", "a number"),
+        (AWS + "    extra: {secondary_private_ips: a}", "pools.work.extra.secondary_private_ips", "a list"),
+        (AWS + "    extra: {ami: x}", "pools.work.extra.ami", "sets ami itself"),
+        (AWS + "    extra: {provisioner: {}}", "pools.work.extra.provisioner", "no such argument"),
+        (AWS + "dns: {a.b: {records: {c: {balancer: x}}}}", "dns.a.b.records.c.balancer", "no balancer"),
+        (AWS + "dns: {a.b: {records: {c.a.b: {pool: work}}}}", "dns.a.b.records.c.a.b", 'Write "c"'),
+        (AWS + "dns: {a.b: {records: {c: {}}}}", "dns.a.b.records.c", "one balancer or one pool"),
+        (AWS + "dns: {a.b: {certificate: {}}}", "dns.a.b", "no names"),
+        (
+            AWS + "dns: {a.b: {records: {c: {pool: work}}}}\nenvironments: {x: {}}",
+            "environments.x.dns.a.b.records.c",
+            "c.a.b",
+        ),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_mistake_is_one_error_at_its_key(tmp_path, text, key, words):
+    (problem,) = refusal(tmp_path, text).problems
+    assert problem.key == key and words in f"{problem.message} {problem.fix}"
+
+
+def test_values_are_read_as_people_type_them(tmp_path):
+    text = with_provider("account: 012345678901") + '    disk: "80"\n    extra: {monitoring: yes}\n'
+    (spec,) = loaded(tmp_path, text).select(None, None)
+    assert spec.providers["cloud"].account == "012345678901"
+    assert (spec.pools["work"].disk.size, spec.pools["work"].extra) == (80, {"monitoring": True})
