@@ -128,6 +128,7 @@ def test_a_killed_run_is_resumed_and_a_brought_vpc_survives(cloud, aws, tmp_path
     world = cloud(
         document(provider={"network": {"existing": vpc}}, pools={"work": pool(2)}, kubernetes={"version": "1.34.3"})
     )
+    world.document["addons"] = {"aws-ccm": False, "aws-csi": False}  # The command would fetch their charts.
     file = world.write(tmp_path / "kubewright.yaml")
 
     # The answer to the launch never reaches OpenTofu.

@@ -72,7 +72,7 @@ def plan_removal(
     return Plan(
         cluster=name,
         steps=tuple(steps),
-        warnings=tuple(warnings),
+        warnings=(*seen.inventory.warnings, *warnings),
         needs_allow=unallowed(steps, allow),
         price=price_of(seen.inventory, steps),
     )
