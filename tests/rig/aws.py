@@ -153,11 +153,28 @@ def _mend_interfaces(monkeypatch):
     def prep_nics(self, nic_spec, **options):
         for nic in nic_spec:
             nic.setdefault("DeleteOnTermination", True)
-            options["ipv6_address_count"] = nic.get("Ipv6AddressCount")
+            options["ipv6_address_count"] = nic.get("Ipv6AddressCount") or options.get("ipv6_address_count")
         prepare(self, nic_spec, **options)
         self.security_groups = list(self.nics[0].group_set)
 
     monkeypatch.setattr(Instance, "prep_nics", prep_nics)
+
+
+def _mend_ipv6_subnets(monkeypatch):
+    """moto cannot find one by its association, and wraps that one's state twice."""
+    from moto.ec2.models.subnets import Subnet
+
+    other_value = Subnet.get_filter_value
+
+    def get_filter_value(self, name, method_name=None):
+        is_ours = name == "ipv6-cidr-block-association.association-id"
+        return next(iter(self.ipv6_cidr_block_associations), "") if is_ours else other_value(self, name)
+
+    def associations(self):
+        return [x | {"ipv6CidrBlockState": {"state": "associated"}} for x in self.ipv6_cidr_block_associations.values()]
+
+    monkeypatch.setattr(Subnet, "get_filter_value", get_filter_value)
+    monkeypatch.setattr(Subnet, "ipv6_cidr_block_association_set", property(associations))
 
 
 @pytest.fixture
@@ -175,5 +192,6 @@ def aws(monkeypatch, tmp_path_factory):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     _mend_interfaces(monkeypatch)
+    _mend_ipv6_subnets(monkeypatch)
     yield (service := Aws())
     service.close()

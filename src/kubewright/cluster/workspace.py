@@ -50,7 +50,8 @@ def provider_for(
     if settings and settings.type == "hetzner":
         return HetznerProvider(settings, spec, reader)
     if settings and settings.type == "aws":
-        return AwsProvider(_where_it_is(settings, record), spec, reader, store or Store(Path(), ""))
+        zones = record.dns_zones if record else ()
+        return AwsProvider(_where_it_is(settings, record), spec, reader, store or Store(Path(), ""), zones)
     return LocalProvider(cgroup_version()) if settings and settings.type == "local" else StaticProvider()
 
 

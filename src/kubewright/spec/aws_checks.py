@@ -80,7 +80,7 @@ def aws_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     yield from _tags((*path, "labels"), provider.labels or {})
     yield from _ids(spec, path, provider)
     yield from _extras(spec, path, provider)
-    yield from _balancers(spec)
+    yield from _balancers(spec, provider)
     if not (doubts.about(*path, "network", "*") or doubts.about("network", "pods")):
         faults = list(_network(spec, (*path, "network"), provider))
         yield from faults or dict.fromkeys(_servers(spec, doubts, provider))
@@ -123,8 +123,13 @@ def _extras(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fa
         yield from extra_faults((*where, "extra"), extra, resource, OWN_ARGUMENTS[resource]) if extra else ()
 
 
-def _balancers(spec: ClusterSpec) -> Iterator[Fault]:
+def _balancers(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
     for key, balancer in (spec.balancers or {}).items():
+        for name, port in balancer.ports.items():
+            if port.protocol == "udp" and stack_of(spec, provider) != "ipv4":
+                yield Fault(("balancers", key, "ports", name), "This release balances UDP on IPv4 only.", "Remove it.")
+        if balancer.health_check.timeout == balancer.health_check.interval:
+            yield Fault(("balancers", key, "health_check", "timeout"), "This is the whole interval.", "Shorten it.")
         for setting, least in (("interval", 5), ("timeout", 2), ("retries", 2)):
             if getattr(balancer.health_check, setting) < least:
                 yield Fault(

@@ -57,6 +57,7 @@ class ClusterRecord(Document):
     balancer: str | None = None
     balancers: dict[str, str] = {}  # The address of each in the file.
     gateway: NodeRecord | None = None  # The NAT router, through which SSH goes too.
+    dns_zones: tuple[str, ...] = ()  # The ids of all that ever had its records, which have no tags to be found by.
     access: dict[str, Any] = {}  # How to reach the provider, for when the file no longer has the cluster.
     api_address: str | None = None
     join_address: str | None = None  # Where autoscaled nodes reach the API, if there are any.

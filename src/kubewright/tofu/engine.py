@@ -85,6 +85,10 @@ class Engine:
             self._unused = preview, folder.plan_file.read_bytes()
         return preview
 
+    def drop_preview(self) -> None:
+        """For a step that has changed the cloud without OpenTofu."""
+        self._unused = None
+
     async def carry_out(self, order: Order, report: Report) -> None:
         self._waiting.append(ticket := _Ticket(order, report))
         report("waiting for OpenTofu")
@@ -172,7 +176,8 @@ def _progress(tickets: Sequence[_Ticket], pending: set[str]) -> Callable[[Messag
 
 
 def _explained(config: Config, complaints: Sequence[Complaint]) -> KubewrightError:
-    errors = {}
+    """One for each part, whose resources mostly fail alike. The log has them all."""
+    errors: dict[str, KubewrightError] = {}
     for complaint in complaints:
         block = config.blocks.get(complaint.address or "")
         what = (
@@ -181,6 +186,6 @@ def _explained(config: Config, complaints: Sequence[Complaint]) -> KubewrightErr
             else f"OpenTofu failed{f' on {complaint.address}' * bool(complaint.address)}."
         )
         fix = "Mend that, in the file or at the cloud, and run the command again."
-        errors[what, complaint.text] = KubewrightError(what, cause=complaint.text, fix=fix)
+        errors.setdefault(what, KubewrightError(what, cause=complaint.text, fix=fix))
     first, *others = errors.values()
     return combined(f"OpenTofu has {len(errors)} complaints.", [first, *others]) if others else first

@@ -70,6 +70,7 @@ def allocate(
         balancer=placement.balancer,
         balancers=placement.balancers,
         gateway=placement.gateway,
+        dns_zones=placement.dns_zones,
         access=access | placement.access if is_cloud else {},
         api_address=spec.api.address or spec.api.floating_address or placement.balancer,
         nodes=nodes,

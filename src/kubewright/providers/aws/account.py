@@ -22,7 +22,11 @@ class AwsError(KubewrightError):
 
     @property
     def is_absence(self) -> bool:
-        return "NotFound" in self.code or self.code.startswith("NoSuch") or self.code.endswith(".Malformed")
+        return (
+            "NotFound" in self.code
+            or self.code.startswith(("NoSuch", "InvalidAMIID"))
+            or self.code.endswith(".Malformed")
+        )
 
     @property
     def is_denial(self) -> bool:

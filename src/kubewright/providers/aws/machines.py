@@ -62,7 +62,7 @@ def _packed(node: Node, public_key: str) -> str:
 
 def _key_pair(wishes: Wishes, public_key: str) -> Block | None:
     """EC2 takes no ECDSA key. cloud-init gets the key either way."""
-    settings, short = wishes.settings.key_pair, names.short(public_key.strip())
+    settings, short = wishes.settings.key_pair, names.short(" ".join(public_key.split()[:2]))
     if settings is False or (settings and settings.existing) or public_key.startswith(("ecdsa-", "sk-")):
         return None
     part = Part(f"key:{short}", f"the key pair {wishes.name(short, 255)}", (*wishes.path, "key_pair"))
@@ -99,7 +99,7 @@ def machines(
             "private_ip": server.private_ip,
             "associate_public_ip_address": has_public_ipv4(wishes.spec, wishes.settings, server),
             **({"ipv6_address_count": 1, "enable_primary_ipv6": True} if wishes.stack != "ipv4" else {}),
-            "vpc_security_group_ids": [group] if group else None,
+            "vpc_security_group_ids": [group],
             "source_dest_check": plugin_of(wishes.spec) == "flannel",  # The others may route pods' packets as they are.
             "key_name": pair["key_name"]
             if pair

@@ -49,6 +49,7 @@ def place(spec: ClusterSpec, staying: Sequence[str], record: ClusterRecord | Non
         addresses=addresses,
         nodes=nodes,
         balancers=balancers | {key: item["DNSName"].lower() for key, item in region.balancers.items()},
+        dns_zones=tuple(sorted(region.records)),
         access={"account": region.account},
         warnings=tuple(_warnings(spec)),
     )

@@ -1,7 +1,7 @@
 """Observes and plans a cluster's part of an AWS region."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
@@ -29,6 +29,7 @@ from kubewright.tools.upstream import Release
 @dataclass(frozen=True)
 class Start:
     account: Account = field(repr=False)
+    engine: Engine = field(repr=False)
     instance: str
     then: Action[object] | None
 
@@ -37,6 +38,7 @@ class Start:
         await self.account.wait("ec2", "instance_stopped", **ids)
         await self.account.call("ec2", "start_instances", **ids)
         await self.account.wait("ec2", "instance_running", **ids)
+        self.engine.drop_preview()  # It has a new public address.
         if self.then:
             await self.then.run(context, report)
 
@@ -46,9 +48,16 @@ class AwsProvider:
     traits = Traits()
     revealing_steps = ("machine:", "balancer")
 
-    def __init__(self, settings: Provider, spec: ClusterSpec | None, reader: SecretReader, shelf: StateShelf) -> None:
+    def __init__(
+        self,
+        settings: Provider,
+        spec: ClusterSpec | None,
+        reader: SecretReader,
+        shelf: StateShelf,
+        zones: Collection[str],
+    ) -> None:
         self._settings, self._spec, self._account = settings, spec, Account(settings, reader)
-        self._engine = Engine("aws", shelf, self._account.variables)
+        self._engine, self._zones = Engine("aws", shelf, self._account.variables), zones
 
     async def observe(self, cluster: str) -> Inventory:
         offer = await self._region()
@@ -130,7 +139,7 @@ class AwsProvider:
         for name, machine in inventory.details.machines.items():
             if name in public_keys and is_off(machine):
                 other = planned.get(machine_step(name))
-                action = Start(self._account, machine.id, other.action if other else None)
+                action = Start(self._account, self._engine, machine.id, other.action if other else None)
                 step = Step(
                     id=machine_step(name), node=name, title="start the machine", reason="it is off", action=action
                 )
@@ -177,12 +186,13 @@ class AwsProvider:
             what = f"The cluster belongs in the account {account}, and these credentials are of {caller['Account']}."
             raise RefusedError(what, fix="Use that account's.")
         offer = Region(account=caller["Account"], partition=caller["Arn"].split(":")[1])
-        await region.read_zones(self._account, self._spec, set(self._in_state("zone_id", "aws_route53_record")), offer)
+        await region.read_zones(self._account, self._spec, self._zones, offer)
         return offer
 
     async def _find(self, cluster: str, offer: Region) -> list[Found]:
-        used = {entry["type"] for entry in self._engine.stored()["resources"]}
-        groups = set(self._in_state("target_group_arn", "aws_lb_target_group_attachment"))
+        known = state.attributes_in(self._engine.stored())
+        used = {address.partition(".")[0] for address in known}
+        groups = {attributes["target_group_arn"] for attributes in known.values() if "target_group_arn" in attributes}
         if spec := self._spec:
             groups |= {arn for _, server in servers_of(spec) for arn in server.target_groups or ()}
             used |= {"aws_lb" for balancer in (spec.balancers or {}).values() if not balancer.existing}
@@ -190,7 +200,3 @@ class AwsProvider:
             used |= {"aws_iam_role" for x in profiles if x is None or (x and not x.existing)}
         finder = finding.Finder(self._account, cluster, self._settings.region)
         return await finder.everything(used=used, target_groups=groups, zones=offer.records)
-
-    def _in_state(self, attribute: str, kind: str) -> Iterator[str]:
-        known = state.attributes_in(self._engine.stored())
-        return (attributes[attribute] for address, attributes in known.items() if address.startswith(f"{kind}."))

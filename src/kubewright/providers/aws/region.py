@@ -1,6 +1,7 @@
 """What the file names at AWS and kubewright does not make: zones, types, images, and all that is brought."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from kubewright.errors import InputError, KubewrightError
@@ -24,6 +25,7 @@ class Region:
     images: dict[tuple[str, str], Json] = field(default_factory=dict)  # By name and type of machine.
     vpc: Json | None = None
     gateway: str | None = None
+    group: str | None = None  # The nodes' security group, if it is not kubewright's.
     subnets: dict[str, str] = field(default_factory=dict)  # Ids by zone.
     balancers: dict[str, Json] = field(default_factory=dict)
     hosted_zones: dict[str, str] = field(default_factory=dict)  # Ids by domain.
@@ -46,6 +48,7 @@ def imagined(spec: ClusterSpec) -> Region:
     if not has_own_vpc(settings):
         region.vpc = {"VpcId": network_of(settings).existing or unknown("default VPC"), "CidrBlock": "10.0.0.0/8"}
         region.gateway = unknown("internet gateway")
+        region.group = str((spec.firewall and spec.firewall.existing) or unknown("default security group"))
         region.subnets = {} if own_range(settings) else {zone: unknown(f"subnet in {zone}") for zone in zones}
     for key, balancer in (spec.balancers or {}).items():
         if balancer.existing:
@@ -95,6 +98,14 @@ async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
     if region.vpc is None:
         return region.lacks(f"VPC {network.existing}" if network.existing else "default VPC", "network")
     vpc = region.vpc["VpcId"]
+    brought = spec.firewall and spec.firewall.existing
+    if brought or spec.firewall is False:
+        which = filters(vpc_id=vpc, **({"group_id": str(brought)} if brought else {"group_name": "default"}))
+        groups = await account.all("ec2", "describe_security_groups", "SecurityGroups", Filters=which)
+        if groups:
+            region.group = groups[0]["GroupId"]
+        else:
+            region.lacks(f"security group {brought or 'default'} in {vpc}", "firewall")
     if own_range(settings):
         attached = filters(**{"attachment.vpc-id": vpc})
         gateways = await account.all("ec2", "describe_internet_gateways", "InternetGateways", Filters=attached)
@@ -116,9 +127,6 @@ async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
 
 async def _brought(account: Account, spec: ClusterSpec, region: Region) -> None:
     settings = provider_of(spec)
-    group = spec.firewall and spec.firewall.existing
-    if group and not await account.all("ec2", "describe_security_groups", "SecurityGroups", GroupIds=[group]):
-        region.lacks(f"security group {group}", "firewall.existing")
     pair = settings.key_pair and settings.key_pair.existing
     if pair and not await account.all("ec2", "describe_key_pairs", "KeyPairs", KeyNames=[pair]):
         region.lacks(f"key pair {quoted(pair)}", "key_pair.existing")
@@ -138,8 +146,8 @@ async def _brought(account: Account, spec: ClusterSpec, region: Region) -> None:
             region.lacks(f"balancer {arn}", f"balancers.{key}.existing")
 
 
-async def read_zones(account: Account, spec: ClusterSpec | None, earlier: set[str], region: Region) -> None:
-    """Also those that the file no longer names, as long as the state has records there."""
+async def read_zones(account: Account, spec: ClusterSpec | None, earlier: Collection[str], region: Region) -> None:
+    """Also those that the file no longer names."""
     wanted = (spec and spec.dns) or {}
     zones = await account.all("route53", "list_hosted_zones", "HostedZones") if wanted else []
     for domain, zone in wanted.items():

@@ -14,9 +14,8 @@ def config_of(wishes: Wishes) -> Config:
     """With all nodes that stay, also those whose stage comes later, and none that leaves."""
     vpc = network.network(wishes)
     rules = firewall.of_nodes(wishes, vpc)
-    group = rules[0]["id"] if rules else wishes.spec.firewall.existing if wishes.spec.firewall else None
     roles = {pool: list(profiles.profile(wishes, pool)) for pool in wishes.spec.pools}
     blocks = [*vpc.blocks, *rules, *(block for role in roles.values() for block in role)]
-    blocks += machines.machines(wishes, vpc, str(group) if isinstance(group, int) else group, roles)
+    blocks += machines.machines(wishes, vpc, rules[0]["id"] if rules else wishes.holdings.region.group, roles)
     blocks += balancers.balancers(wishes, vpc, rules[0] if rules else None)
     return with_blocks(wishes.settings, [*blocks, *dns.records(wishes)])
