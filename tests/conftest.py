@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, settings
 
+from kubewright.airgap.pulling import CRANE
 from kubewright.tools import programs
 from tests.rig import build, isolation
 
 pytest_plugins = [
+    "tests.rig.air_gap",
     "tests.rig.buckets",
     "tests.rig.charts",
     "tests.rig.fixtures",
@@ -40,6 +42,8 @@ def pytest_collection_finish(session):
         )
     elif "helm" in wanted:
         asyncio.run(programs.fetch())
+    if "crane" in wanted:
+        asyncio.run(programs.fetch(CRANE))
     if sys.platform == "linux":
         isolation.isolate()
 

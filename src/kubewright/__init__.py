@@ -9,6 +9,7 @@ from kubewright.errors import InputError, KubewrightError, RefusedError
 if TYPE_CHECKING:
     from kubewright.cluster.acting.backups import Verification
     from kubewright.cluster.api import Cluster, open_cluster, open_clusters
+    from kubewright.cluster.bundling import MadeBundle
     from kubewright.cluster.catalogue import StoredBackup
     from kubewright.cluster.plan import Outcome, Plan, RunFailedError
     from kubewright.cluster.saved_plans import save_plans
@@ -20,6 +21,7 @@ __all__ = [
     "Event",
     "InputError",
     "KubewrightError",
+    "MadeBundle",
     "Outcome",
     "Plan",
     "RefusedError",
@@ -38,6 +40,7 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())
 _MODULES = {
     **dict.fromkeys(("Cluster", "open_cluster", "open_clusters"), "cluster.api"),
     **dict.fromkeys(("Outcome", "Plan", "RunFailedError"), "cluster.plan"),
+    "MadeBundle": "cluster.bundling",
     "Status": "cluster.status",
     "StoredBackup": "cluster.catalogue",
     "Verification": "cluster.acting.backups",

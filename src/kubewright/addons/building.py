@@ -15,6 +15,7 @@ from kubewright.addons.helm import Installation, Rendered
 from kubewright.addons.kube import Kube
 from kubewright.addons.objects import CRD, NAMESPACE, Kind, Object, Ref, dig, map_leaves
 from kubewright.addons.parameters import Parameters
+from kubewright.airgap.bundle_file import BundleFile
 from kubewright.errors import InputError, KubewrightError
 from kubewright.spec.base import Secret
 from kubewright.spec.secrets import SecretReader
@@ -77,7 +78,14 @@ def cluster_wide_kinds(kube: Kube | None, builts: Iterable[Built]) -> set[Kind]:
 
 
 async def build(
-    bundle: Bundle, reader: SecretReader, kube: Kube | None, kubernetes: str, *, is_early: bool, is_upgrade: bool
+    bundle: Bundle,
+    reader: SecretReader,
+    kube: Kube | None,
+    kubernetes: str,
+    *,
+    is_early: bool,
+    is_upgrade: bool,
+    offline: BundleFile | None = None,
 ) -> Built:
     """It is early while something that it needs is not installed."""
     secrets: list[str] = []
@@ -94,7 +102,8 @@ async def build(
     first, last = map_leaves(bundle.prerequisites, reveal), map_leaves(bundle.companions, reveal)
     built = Built(bundle=bundle, first=first, last=last, variables=parameters.texts)
     if bundle.chart:
-        values, chart = map_leaves(parameters.fill(bundle.values), reveal), await sources.chart(bundle, reader)
+        values = map_leaves(parameters.fill(bundle.values), reveal)
+        chart = await sources.chart(bundle, reader, offline)
         installation = Installation(name=bundle.name, namespace=bundle.namespace, chart=chart, values=values)
         basis: list[Any] = [sources.contents(chart, bundle.called), values, *first]
         rendered = await _rendered(bundle, installation, kube, kubernetes, is_early=is_early, is_upgrade=is_upgrade)
@@ -102,7 +111,7 @@ async def build(
         if rendered:
             built = built.with_chart(rendered)
     else:
-        paths = await sources.manifests(bundle, reader)
+        paths = await sources.manifests(bundle, reader, offline)
         if workload:
             items = await kustomize.build(bundle.name, workload, reader.folder, paths, parameters)
         else:

@@ -1,5 +1,6 @@
 """Gets charts and manifests. What has a version or an address is downloaded once, into the cache."""
 
+import asyncio
 import base64
 import hashlib
 import io
@@ -13,7 +14,9 @@ import httpx
 from kubewright import files
 from kubewright.addons import helm, kustomize
 from kubewright.addons.bundles import Bundle
+from kubewright.airgap.bundle_file import BundleFile
 from kubewright.errors import InputError, KubewrightError
+from kubewright.spec.base import Secret
 from kubewright.spec.catalogue.entry import Chart
 from kubewright.spec.secrets import SecretReader
 from kubewright.spec.writing import to_yaml
@@ -31,15 +34,32 @@ def _keep(path: Path, content: bytes) -> None:
         stream.write(content)
 
 
-async def chart(bundle: Bundle, reader: SecretReader) -> bytes:
+async def chart(bundle: Bundle, reader: SecretReader, offline: BundleFile | None = None) -> bytes:
     """As an archive, so that what is installed is what was planned."""
     assert bundle.chart
     if not bundle.chart.repository:
         return await _packaged(bundle.name, kustomize.existing(bundle.chart.name, reader.folder, _key(bundle)))
-    path = _cached(f"{bundle.chart.repository}/{bundle.chart.name} {bundle.version}", ".tgz")
-    if not path.exists():
-        _keep(path, await _pulled(bundle, bundle.chart, reader))
-    return path.read_bytes()
+    if offline:
+        called = f"the chart {bundle.chart.name} {bundle.version} of {bundle.called}"
+        return offline.download(_address(bundle.chart, bundle.version), called).read_bytes()
+    return (await _cached_chart(bundle, bundle.chart, reader)).read_bytes()
+
+
+async def downloads(bundle: Bundle, reader: SecretReader) -> dict[str, Path]:
+    """All that it takes from elsewhere, by address, but for what has a secret one."""
+    if bundle.chart and bundle.chart.repository:
+        return {_address(bundle.chart, bundle.version): await _cached_chart(bundle, bundle.chart, reader)}
+    return {x: await download(x) for x in _locations(bundle) if isinstance(x, str) and "://" in x}
+
+
+def _address(source: Chart, version: str) -> str:
+    return f"{source.repository}/{source.name} {version}"
+
+
+async def _cached_chart(bundle: Bundle, source: Chart, reader: SecretReader) -> Path:
+    if not (path := _cached(_address(source, bundle.version), ".tgz")).exists():
+        _keep(path, await _pulled(bundle, source, reader))
+    return path
 
 
 def _key(bundle: Bundle) -> str:
@@ -128,12 +148,26 @@ async def download(url: str) -> Path:
     return path
 
 
-async def manifests(bundle: Bundle, reader: SecretReader) -> list[Path]:
-    urls = [x.replace("{version}", bundle.version) if isinstance(x, str) else reader.read(x) for x in bundle.urls]
-    paths = []
-    for location in (*urls, *((bundle.workload and bundle.workload.manifests) or ())):
-        if "://" in location:
-            paths.append(await download(location))
-        else:
+def _locations(bundle: Bundle) -> list[str | Secret]:
+    urls = (x.replace("{version}", bundle.version) if isinstance(x, str) else x for x in bundle.urls)
+    return [*urls, *((bundle.workload and bundle.workload.manifests) or ())]
+
+
+async def manifests(bundle: Bundle, reader: SecretReader, offline: BundleFile | None = None) -> list[Path]:
+    paths: list[Path] = []
+    for given in _locations(bundle):
+        location = given if isinstance(given, str) else reader.read(given)
+        if "://" not in location:
             paths += kustomize.manifest_files(location, reader.folder, _key(bundle))
+        elif offline and isinstance(given, str):
+            paths.append(offline.download(location, f"the manifest {location} of {bundle.called}"))
+        else:
+            paths.append(await download(location))
     return paths
+
+
+async def fetch_programs(offline: BundleFile | None) -> None:
+    if offline:
+        await asyncio.to_thread(offline.unpack_programs)
+    else:
+        await programs.fetch()

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from kubewright.addons import objects, receipts, releases
+from kubewright.addons import objects, receipts, releases, sources
 from kubewright.addons.building import Built, build, cluster_wide_kinds
 from kubewright.addons.bundles import Bundle
 from kubewright.addons.diffs import disguises
@@ -12,10 +12,10 @@ from kubewright.addons.kube import ApiError, Kube
 from kubewright.addons.objects import CRD, Kind, Object, Ref, dig, is_ours, manager_of, owned
 from kubewright.addons.receipts import Receipt
 from kubewright.addons.releases import Release
+from kubewright.airgap.bundle_file import BundleFile
 from kubewright.errors import KubewrightError
 from kubewright.masking import Masker
 from kubewright.spec.secrets import SecretReader
-from kubewright.tools import programs
 
 _AT_ONCE = 4
 
@@ -45,17 +45,22 @@ class Survey:
 
 
 async def survey(
-    cluster: str, bundles: Sequence[Bundle], kube: Kube | None, reader: SecretReader, kubernetes: str
+    cluster: str,
+    bundles: Sequence[Bundle],
+    kube: Kube | None,
+    reader: SecretReader,
+    kubernetes: str,
+    offline: BundleFile | None = None,
 ) -> Survey:
     """`kube` is None for a cluster that is yet to be made."""
     noted = await receipts.read_all(kube) if kube else {}
     reader.masker.learn(*(text for receipt in noted.values() for x in receipt.secrets for text in disguises(x)))
     pinned = [_pinned(bundle, noted.get(bundle.name)) for bundle in bundles]
-    await programs.fetch()
+    await sources.fetch_programs(offline)
     places = {(x.name, x.namespace) for x in bundles if x.chart} | {x.release for x in noted.values() if x.release}
     found = await asyncio.gather(*(releases.read(kube, *place) for place in places)) if kube else []
     in_helm = {place: release for place, release in zip(places, found, strict=False) if release}
-    builts, failures = await _build_all(pinned, reader, kube, kubernetes, noted, in_helm)
+    builts, failures = await _build_all(pinned, reader, kube, kubernetes, noted, in_helm, offline)
     cluster_wide = cluster_wide_kinds(kube, builts.values())
     standings = {
         name: Standing(
@@ -102,6 +107,7 @@ async def _build_all(
     kubernetes: str,
     noted: Mapping[str, Receipt],
     in_helm: Releases,
+    offline: BundleFile | None,
 ) -> tuple[dict[str, Built], dict[str, KubewrightError]]:
     slots = asyncio.Semaphore(_AT_ONCE)
 
@@ -110,7 +116,9 @@ async def _build_all(
         is_upgrade = bool((release := in_helm.get((bundle.name, bundle.namespace))) and release.was_deployed)
         async with slots:
             try:
-                return await build(bundle, reader, kube, kubernetes, is_early=is_early, is_upgrade=is_upgrade)
+                return await build(
+                    bundle, reader, kube, kubernetes, is_early=is_early, is_upgrade=is_upgrade, offline=offline
+                )
             except KubewrightError as error:
                 return error.masked(reader.masker.mask)
 

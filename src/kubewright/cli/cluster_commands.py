@@ -1,5 +1,6 @@
 """Commands that look at or change a cluster."""
 
+import dataclasses
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,9 +9,9 @@ import typer
 
 import kubewright
 from kubewright.cli import views
-from kubewright.cli.console import show, show_json, show_raw, tell, warn
+from kubewright.cli.console import counted, show, show_json, show_raw, tell, warn
 from kubewright.cli.options import Shared, complete_nodes
-from kubewright.cli.progress import Progress
+from kubewright.cli.progress import Progress, plain_line
 from kubewright.cli.runs import all_clusters, approval, change_one, one_cluster, run_each
 from kubewright.errors import KubewrightError
 
@@ -29,6 +30,25 @@ def prepare(shared: Shared) -> None:
         show(f"{cluster.name} is prepared for Kubernetes {outcome.plan.kubernetes}.")
 
     run_each(shared, all_clusters(shared), lambda cluster, listener: cluster.prepare(on_event=listener), conclude)
+
+
+def bundle(
+    shared: Shared,
+    out: Annotated[Path | None, typer.Option(help="The file to write.", show_default="the one that is named")] = None,
+) -> None:
+    """Gather all that the cluster downloads into one file, for hosts with no way out."""
+    cluster = one_cluster(shared)
+    made = cluster.bundle(out, on_event=plain_line)
+    for warning in made.warnings:
+        warn(warning)
+    if shared.json:
+        return show_json(dataclasses.asdict(made) | {"path": str(made.path)})
+    parts = [f"Kubernetes {' and '.join(made.kubernetes)}", counted(len(made.images), "image")]
+    parts += (f"packages for {system}" for system in made.systems)
+    show(f"Wrote {made.path} ({made.size / 2**20:.0f} MiB): {', '.join(parts)}.")
+    if cluster.spec and not cluster.spec.kubernetes.install.bundle:
+        tell("To use it, name it as kubernetes.install.bundle.")
+    return show(f"SHA-256: {made.sha256}")
 
 
 def plan(

@@ -76,7 +76,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(file_commands.init, file_commands.validate, file_commands.config, file_commands.schema, file_commands.render),
-    *(cluster_commands.prepare, cluster_commands.plan, cluster_commands.apply, cluster_commands.status),
+    *(cluster_commands.prepare, cluster_commands.bundle),
+    *(cluster_commands.plan, cluster_commands.apply, cluster_commands.status),
     *(cluster_commands.kubeconfig, cluster_commands.output, cluster_commands.ssh, cluster_commands.replace),
     *(cluster_commands.forget, store_commands.backup, store_commands.restore, store_commands.recover),
     *(store_commands.unlock, store_commands.move_store, cluster_commands.rotate_token, cluster_commands.destroy),

@@ -10,7 +10,7 @@ from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.status import Status
 from kubewright.cluster.workspace import Workspace
-from kubewright.errors import InputError, KubewrightError, combined
+from kubewright.errors import InputError, KubewrightError, RefusedError, combined
 from kubewright.spec.model import ClusterSpec
 
 _UNSEEN = "The API does not answer, so add-ons and workloads are left as they are. Run apply again once it does."
@@ -36,17 +36,20 @@ async def survey_addons(
         return Survey()
     kubernetes = version.partition("+")[0]
     if not (record and record.established):
-        found = await survey(spec.name, bundles, None, workspace.reader, kubernetes)
+        found = await survey(spec.name, bundles, None, workspace.reader, kubernetes, workspace.bundle)
     elif seen.api is None:
         return Survey(warnings=(_UNSEEN,))
     else:
         try:
             async with api_access.reach(workspace) as kube:
-                found = await survey(spec.name, bundles, kube, workspace.reader, kubernetes)
+                found = await survey(spec.name, bundles, kube, workspace.reader, kubernetes, workspace.bundle)
+        except RefusedError:
+            raise
         except KubewrightError as error:
             return Survey(failures={"": error.masked(workspace.masker.mask)})
-    # A repository that is down stops no repair of a cluster. A mistake in the file stops everything.
+    # A repository that is down stops no repair of a cluster. A mistake in the file or the bundle stops everything.
     errors = list(found.failures.values())
-    if errors and (not (record and record.established) or any(isinstance(error, InputError) for error in errors)):
+    is_mistake = any(isinstance(error, InputError | RefusedError) for error in errors)
+    if errors and (is_mistake or not (record and record.established)):
         raise combined(f"Nothing was changed in {spec.name}.", errors)
     return replace(found, warnings=(*warnings_of(spec), *found.warnings))

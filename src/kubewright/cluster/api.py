@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from kubewright.cluster import kubeconfig, outputs, plans, recovery, rendering, saved_plans
+from kubewright.cluster import bundling, kubeconfig, outputs, plans, recovery, rendering, saved_plans
 from kubewright.cluster.acting.backups import Verification
 from kubewright.cluster.addon_survey import with_addon_health
 from kubewright.cluster.catalogue import Catalogue, StoredBackup
@@ -165,6 +165,10 @@ class Cluster:
     def prepare(self, *, on_event: Listener | None = None) -> Outcome:
         return self._change("prepare", functools.partial(plans.preparation, self._spec), {"on_event": on_event})
 
+    def bundle(self, out: str | Path | None = None, *, on_event: Listener | None = None) -> bundling.MadeBundle:
+        """Gathers all that the cluster downloads into one file. `out` defaults to the one that the file names."""
+        return bundling.make(self._spec, self.file.folder, Path(out) if out else None, on_event)
+
     def status(self, *, allow: Collection[str] = ()) -> Status:
         with self._command().working(allow) as (runner, workspace):
             workspace.store.existing_record()
@@ -236,6 +240,7 @@ class Cluster:
         return self._command().change(name, make, options)[0]
 
     async def _plan(self, workspace: Workspace, intent: Intent | None = None) -> Plan:
+        await workspace.checked_bundle()
         seen = await observe(workspace, self._spec, wait_for_batches=True)
         plan = await plans.convergence(self._spec, self.file.path.name, workspace, seen, intent or Intent())
         return dataclasses.replace(plan, warnings=(*self.notices(), *plan.warnings))

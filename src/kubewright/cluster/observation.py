@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from kubewright.backups import timer
+from kubewright.cluster import offline
 from kubewright.cluster.addresses import with_addresses
 from kubewright.cluster.workspace import Workspace, provider_for
 from kubewright.distros.base import ApiView, EtcdMember
@@ -113,7 +114,7 @@ async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_b
         ours = {name for name, item in machines.items() if item.running and record and item.cluster_id == record.id}
         targets = {name: target for name, target in targets.items() if name in ours}
     distribution = workspace.distribution
-    script = distribution.facts_script() + store_copy.FACTS + timer.FACTS + _CLIENT_ADDRESS
+    script = distribution.facts_script() + store_copy.FACTS + timer.FACTS + _CLIENT_ADDRESS + offline.facts_script(spec)
     if spec and spec.api.floating_address and record is None:
         script += _neighbour_probe(spec.api.floating_address)
     booting = [name for name, node in record.nodes.items() if not node.joined] if record else []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kubewright.addons.bundles import bundles_of
 from kubewright.backups.names import MANUAL
-from kubewright.cluster import recovery
+from kubewright.cluster import offline, recovery
 from kubewright.cluster.acting.addons import Fetch
 from kubewright.cluster.acting.basic import AdoptCopy
 from kubewright.cluster.addon_survey import survey_addons
@@ -20,9 +20,8 @@ from kubewright.cluster.saved_plans import basis_of
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
 from kubewright.cluster.workspace import Workspace, distribution_for
 from kubewright.engine.steps import Step
-from kubewright.errors import InputError
+from kubewright.errors import InputError, combined
 from kubewright.spec.model import ClusterSpec
-from kubewright.tools import upstream
 
 
 def _with_adoption(plan: Plan, workspace: Workspace) -> Plan:
@@ -37,8 +36,15 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: 
     supplies = await gather_supplies(workspace, spec, seen, file, rotates_token=intent.rotates_token)
     provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
     addons = await survey_addons(workspace, spec, seen, intent, (supplies.release, *supplies.hops)[-1].kubernetes)
+    basis = basis_of(spec, seen.record, addons)
+    if bundle := workspace.bundle:
+        builts = [standing.built for standing in addons.standings.values() if standing.built]
+        if lacks := list(offline.lacks(bundle.contents, spec, builts)):
+            raise combined(f"Nothing was changed in {spec.name}.", [*filter(None, [supplies.lookup_failure]), *lacks])
+        addons = replace(addons, warnings=(*addons.warnings, *offline.warnings(spec, builts)))
+        basis["bundle"] = bundle.digest
     plan = make_plan(spec, seen, supplies, provider, distribution_for(spec), intent, addons)
-    return _with_adoption(replace(plan, basis=basis_of(spec, seen.record, addons)), workspace)
+    return _with_adoption(replace(plan, basis=basis), workspace)
 
 
 async def restore(spec: ClusterSpec, file: str, name: str | None, workspace: Workspace, *, from_survivor: bool) -> Plan:
@@ -94,7 +100,7 @@ async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
 async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
     provider, release = workspace.provider, wanted_release(spec, workspace)
     if provider.traits.built_in is None:
-        release = await upstream.complete(release, ARCHITECTURES, spec.kubernetes.install.mirror, strict=False)
+        release = await offline.looked_up(workspace, spec, release, ARCHITECTURES, strict=False)
         workspace.store.save_prepared(release)
     steps: list[Step[Workspace]] = list(provider.plan_prepare(release, await provider.observe(spec.name)))
     if bundles := tuple(bundles_of(spec)):

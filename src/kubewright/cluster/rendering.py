@@ -14,7 +14,7 @@ from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.planning.provisioning import on_nodes
 from kubewright.cluster.planning.scene import Scene
 from kubewright.cluster.workspace import distribution_for, provider_for
-from kubewright.distros.base import Layout
+from kubewright.distros.base import Distribution, Layout
 from kubewright.errors import RefusedError
 from kubewright.hosts import addresses
 from kubewright.hosts.cloud_init import user_data
@@ -27,14 +27,20 @@ from kubewright.store.records import ClusterRecord, NodeRecord
 from kubewright.tools import upstream
 
 _MARKER = ".rendered"
-_UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>")
+UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>")
+
+
+def layout_of(spec: ClusterSpec) -> tuple[Layout, Distribution]:
+    """With placeholders for all that is not in the file."""
+    provider, distribution = provider_for(spec), distribution_for(spec)
+    layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
+    return layout, distribution
 
 
 def rendered(spec: ClusterSpec) -> dict[str, str]:
     """Each file's text, by its path under the cluster's folder."""
-    provider, distribution, nodes = provider_for(spec), distribution_for(spec), nodes_of(spec)
-    layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
-    machines = {node.name: _UNKNOWN_MACHINE for node in nodes}
+    provider, nodes, (layout, distribution) = provider_for(spec), nodes_of(spec), layout_of(spec)
+    machines = {node.name: UNKNOWN_MACHINE for node in nodes}
     texts: dict[str, str] = {}
     scene = Scene(
         layout=layout,
@@ -87,7 +93,7 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
         release = release.model_copy(update={"kubernetes": f"<{release.channel}>"})
     elif release.kubernetes.count(".") == 1:
         release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.<patch>"})
-    checksums = {item.path: "<checksum>" for item in upstream.downloads(release, _UNKNOWN_MACHINE.architecture)}
+    checksums = {item.path: "<checksum>" for item in upstream.downloads(release, UNKNOWN_MACHINE.architecture)}
     ranges, balancer = (
         pod_ranges(spec, [node.name for node in nodes_of(spec)], {}),
         "<balancer address>" if spec.api.balancer or provider_of(spec).type == "local" else None,

@@ -21,6 +21,7 @@ _DIFFERENCES = {
     "file": "The cluster's settings in the file have changed.",
     "store": "Another run has changed the cluster.",
     "addons": "A chart, a manifest or an overlay has changed.",
+    "bundle": "The bundle is another.",
     "hosts": "The nodes' addresses, host keys or Kubernetes version would be different.",
 }
 _LARGEST = 100 << 20

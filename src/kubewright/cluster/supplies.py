@@ -3,10 +3,14 @@
 import os
 import secrets as randomness
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
+from kubewright.airgap.contents import Contents
+from kubewright.cluster import offline
 from kubewright.cluster.catalogue import passphrases_of
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.workspace import AUTOSCALER_TOKEN, SSH_KEY, Workspace, distribution_for, provider_for
+from kubewright.distros import proxy
 from kubewright.distros.authorities import bootstrap_token
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.keys import generate_key
@@ -38,6 +42,7 @@ class Supplies:
     public_keys: dict[str, str] = field(default_factory=dict)  # By pool, where kubewright makes the machines.
     backup_secrets: dict[str, str] = field(default_factory=dict, repr=False)
     registry_secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    bundle: Contents | None = field(default=None, repr=False)
     has_new_secrets: bool = False
     warnings: tuple[str, ...] = ()
 
@@ -87,7 +92,13 @@ def _backup_secrets(workspace: Workspace, settings: Backups | None, secrets: dic
 def _registry_secrets(workspace: Workspace, spec: ClusterSpec) -> dict[str, str]:
     registries = spec.kubernetes.registries.items()
     named = {f"{name} {key}": value for name, registry in registries for key, value in registry}
-    return {name: workspace.reader.read(value) for name, value in named.items() if isinstance(value, Secret)}
+    found = {name: workspace.reader.read(value) for name, value in named.items() if isinstance(value, Secret)}
+    if authority := offline.authority_of(spec, workspace.reader):
+        found[proxy.AUTHORITY] = authority
+    if (settings := spec.kubernetes.install.proxy) and settings.password:
+        found[proxy.PASSWORD] = workspace.reader.read(settings.password)
+        workspace.masker.learn(quote(found[proxy.PASSWORD], safe=""))
+    return found
 
 
 def _settle_autoscaler_token(spec: ClusterSpec, secrets: dict[str, str], *, rotates: bool) -> None:
@@ -120,9 +131,9 @@ async def gather_supplies(
             await workspace.connections.unlock_keys(Target("", "", spec.ssh, made_by_us=True))
         ).public_key
     wanted, failure = wanted_release(spec, workspace), None
-    mirror = spec.kubernetes.install.mirror
+    bundle = await workspace.checked_bundle()
     if not version_numbers(wanted.kubernetes):  # Only the channel can tell which versions lie on the way.
-        wanted = await upstream.complete(wanted, set(), mirror)
+        wanted = await offline.looked_up(workspace, spec, wanted, set())
     releases = [wanted]
     if record and record.established:
         # The cluster is ahead if a run died before noting an upgrade, and behind if it was restored to before one.
@@ -136,7 +147,11 @@ async def gather_supplies(
     architectures = {facts.architecture for facts in seen.facts.values()} & ARCHITECTURES | seen.inventory.architectures
     try:
         for index, release in enumerate(releases if provider.traits.built_in is None and architectures else ()):
-            releases[index] = await upstream.complete(release, architectures, mirror)
+            releases[index] = await offline.looked_up(workspace, spec, release, architectures)
+        # Only an upgrade may leave behind a release that the bundle no longer has.
+        for architecture in sorted(architectures):
+            for lack in bundle.contents.lacks_of(releases[-1], architecture) if bundle else ():
+                raise lack
     except KubewrightError as error:
         failure = error
     return Supplies(
@@ -150,6 +165,7 @@ async def gather_supplies(
         public_keys=public_keys,
         backup_secrets=backup_secrets,
         registry_secrets=_registry_secrets(workspace, spec),
+        bundle=bundle.contents if bundle else None,
         has_new_secrets=secrets != stored,
         warnings=(_BORROWED_KEY,) * ("backups-access_key" in secrets.keys() - stored.keys()),
     )

@@ -1,11 +1,14 @@
 """What one command works with: a cluster's store, its provider and distribution, and SSH."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from kubewright import files
+from kubewright.airgap.bundle_file import BundleFile
 from kubewright.cluster.tenure import Tenure
 from kubewright.distros.base import Distribution
 from kubewright.distros.k3s.distribution import K3s
@@ -81,6 +84,7 @@ class Workspace:
     has_newest_store: bool = False
     spec: ClusterSpec | None = None
     rebound: "dict[str, Action[Workspace]] | None" = None  # By step, once a cloud has told its addresses.
+    bundle: BundleFile | None = None  # The file's, once `checked_bundle` has read it.
     warnings: list[str] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)  # What steps hand back to their command.
 
@@ -111,6 +115,11 @@ class Workspace:
     def scratch(self) -> Path:
         """For snapshots on their way. It is emptied before and after each run that holds the lock."""
         return self.store.root / "scratch" / self.store.cluster
+
+    async def checked_bundle(self) -> BundleFile | None:
+        if self.bundle is None and self.spec and (settings := self.spec.kubernetes.install.bundle):
+            self.bundle = await asyncio.to_thread(BundleFile.open, files.resolve(settings.file, self.reader.folder))
+        return self.bundle
 
     def record(self) -> ClusterRecord | None:
         return self.borrowed.copy.record if self.borrowed else self.store.record()

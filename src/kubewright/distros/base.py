@@ -10,6 +10,7 @@ from kubewright.errors import KubewrightError
 from kubewright.hosts.batch import Batch, Component
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.traits import Traits
+from kubewright.hosts.way_out import SENT
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.spec.wiring import Wiring, wiring_of
@@ -33,6 +34,12 @@ class Layout:
     @cached_property
     def wiring(self) -> Wiring:
         return wiring_of(self.spec)
+
+    @property
+    def mirror(self) -> str | None:
+        """Where hosts find upstream's files."""
+        install = self.spec.kubernetes.install
+        return f"file://{SENT}" if install.bundle else install.mirror
 
     @property
     def routed(self) -> ClusterRecord:

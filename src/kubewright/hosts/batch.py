@@ -33,6 +33,7 @@ class Batch:
 
     script: str = field(repr=False)
     files: tuple[File, ...] = ()
+    components: tuple["Component", ...] = field(default=(), repr=False)
 
 
 def batch(files: Sequence[File], *commands: str) -> Batch:
@@ -51,6 +52,9 @@ class Component:
     activate: str = field(default="", repr=False)
     check: str = "true"  # Succeeds while it works.
     disrupts: bool = False  # New settings then reach members a few at a time.
+    # What `activate` fetches, so that a bundle can hold it and send it ahead.
+    downloads: tuple[str, ...] = ()  # Upstream's paths.
+    packages: tuple[str, ...] = ()  # As PROGRAM:PACKAGE, for a host that lacks the program, or as :PACKAGE.
 
     @property
     def all_files(self) -> tuple[File, ...]:
@@ -72,7 +76,7 @@ class Component:
 
 def apply_components(components: Sequence[Component]) -> Batch:
     script = "\n".join(["wait_for_boot", *(component.script() for component in components)])
-    return Batch(script, tuple(file for component in components for file in component.all_files))
+    return Batch(script, tuple(file for component in components for file in component.all_files), tuple(components))
 
 
 def unit(name: str, description: str, *service: str, after: str = "network-online.target", more: str = "") -> File:

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 import tomli_w
 
 from kubewright.errors import InputError
 from kubewright.hosts.batch import Component, File, sh, unit
+from kubewright.hosts.way_out import environment_file
 from kubewright.spec.kubernetes_keys import Registry
 from kubewright.spec.passthrough import overlay
+from kubewright.spec.values import version_numbers
 
 SOCKET = "unix:///run/containerd/containerd.sock"
 CRI_1 = "io.containerd.grpc.v1.cri"
 _CRI_RUNTIME, _CRI_IMAGES = "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"
 _REGISTRIES = "/etc/containerd/certs.d"
+_ENVIRONMENT = "/etc/containerd/environment"
 
 
 def config(version: str, pause_image: str, *, systemd_cgroups: bool) -> dict[str, Any]:
@@ -27,14 +31,41 @@ def config(version: str, pause_image: str, *, systemd_cgroups: bool) -> dict[str
     return {"version": 3, "plugins": {_CRI_RUNTIME: runtime, _CRI_IMAGES: images}}
 
 
-def service(version: str, settings: dict[str, Any], users_settings: dict[str, Any]) -> Component:
+def logins(version: str, registries: Mapping[str, Registry], secrets: Mapping[str, str]) -> dict[str, Any]:
+    """Only here does containerd take a login that also serves for a token, and for the pause image."""
+    configs = {}
+    for name, registry in sorted(registries.items()):
+        if registry.password:
+            login = {"username": registry.username, "password": _secret(secrets, name, "password")}
+            # A login belongs to the host that is asked, and Docker Hub's is not its name.
+            configs["registry-1.docker.io" if name == "docker.io" else name] = {"auth": login}
+    plugin = CRI_1 if version.startswith("1.") else _CRI_IMAGES
+    return {"plugins": {plugin: {"registry": {"configs": configs}}}} if configs else {}
+
+
+def _secret(secrets: Mapping[str, str], registry: str, key: str) -> str:
+    return secrets.get(f"{registry} {key}", f"<secret {registry} {key}>")
+
+
+def pins_images(version: str) -> bool:
+    """Whether it tells the kubelet which images are not to be collected."""
+    numbers = version_numbers(version)
+    return numbers >= (1, 7, 3) or (1, 6, 22) <= numbers < (1, 7)
+
+
+def service(
+    version: str, settings: dict[str, Any], users_settings: dict[str, Any], variables: Mapping[str, str]
+) -> Component:
     _refuse_other_versions_plugins(version, users_settings)
     lines = ("Type=notify", "ExecStart=/usr/local/bin/containerd", "Restart=always", "RestartSec=2")
     # KillMode keeps pods running while containerd restarts.
     limits = ("Delegate=yes", "KillMode=process", "TasksMax=infinity", "LimitNOFILE=1048576", "OOMScoreAdjust=-999")
+    environment = [File(_ENVIRONMENT, environment_file(variables), 0o600)] * bool(variables)
+    reading = (f"EnvironmentFile={file.path}" for file in environment)
     files = (
         File("/etc/containerd/config.toml", tomli_w.dumps(overlay(settings, users_settings)), 0o600),
-        unit("containerd", "containerd", *lines, *limits, after="kubewright-kernel.service"),
+        unit("containerd", "containerd", *reading, *lines, *limits, after="kubewright-kernel.service"),
+        *environment,
     )
     # containerd drops keys that it does not know without a word, and prints those that it does.
     commands = ["known=$(containerd config dump) || fail 'containerd rejects kubernetes.config.containerd.'"]
@@ -42,7 +73,8 @@ def service(version: str, settings: dict[str, Any], users_settings: dict[str, An
         pattern = rf"""^ *['"]?{re.escape(key)}['"]? = """.replace(r"\-", "-")
         refusal = sh("fail", f"containerd {version} has no setting {key}.", "Correct kubernetes.config.containerd.")
         commands.append(f'{sh("grep", "-qiE", pattern)} <<<"$known" || {refusal}')
-    activate = "\n".join([*commands, "start_unit containerd"])
+    # A weak password could be guessed from its file's checksum.
+    activate = "\n".join([*commands, "install -d -m 700 $STATE/applied", "start_unit containerd"])
     return Component("containerd", files, activate, "systemctl -q is-active containerd", disrupts=True)
 
 
@@ -66,10 +98,19 @@ def _leaf_keys(settings: Mapping[str, Any]) -> Iterator[str]:
             yield key
 
 
-def registries(mirrors: Mapping[str, Registry]) -> Component:
+def registries(settings: Mapping[str, Registry], secrets: Mapping[str, str]) -> Component:
     """containerd reads these at each pull, so it needs no restart."""
-    files = []
-    for name, registry in sorted(mirrors.items()):
-        hosts = {address: {"capabilities": ["pull", "resolve"]} for address in registry.mirrors}
-        files.append(File(f"{_REGISTRIES}/{name}/hosts.toml", tomli_w.dumps({"host": hosts})))
+    authorities = {
+        name: File(f"{_REGISTRIES}/{name}/ca.crt", _secret(secrets, name, "authority") + "\n")
+        for name, registry in sorted(settings.items())
+        if registry.authority
+    }
+
+    def trust(host: str) -> dict[str, str]:
+        return {"ca": authorities[host].path} if host in authorities else {}
+
+    files = list(authorities.values())
+    for name, registry in sorted(settings.items()):
+        hosts = {x: {"capabilities": ["pull", "resolve"], **trust(urlsplit(x).netloc)} for x in registry.mirrors}
+        files.append(File(f"{_REGISTRIES}/{name}/hosts.toml", tomli_w.dumps({**trust(name), "host": hosts})))
     return Component("registries", tuple(files))

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import asyncssh
 
@@ -94,7 +94,7 @@ class Session:
             raise self._failed(lines, status)
         return "\n".join(lines)
 
-    async def transfer(self, command: str, *, send: BinaryIO | None = None, into: BinaryIO | None = None) -> None:
+    async def transfer(self, command: str, *, send: IO[bytes] | None = None, into: BinaryIO | None = None) -> None:
         """Moves bytes through a short command, as root. The command is visible on the host, so it holds no secret."""
         line = self._as_root("bash", "-o", "pipefail", "-ec", command)
         try:

@@ -14,8 +14,9 @@ def packages(family: str, wait_seconds: int, programs: Sequence[str]) -> Compone
     check = "\n".join(sh("command", "-v", program) for program in wanted)
     if family == "debian":
         wanted["/etc/ssl/certs/ca-certificates.crt"] = "ca-certificates"
-    install = sh("install_packages", wait_seconds, *(f"{program}:{package}" for program, package in wanted.items()))
-    return Component("packages", (), f"{script('install.sh')}\nwait_for_first_boot {wait_seconds}\n{install}", check)
+    pairs = tuple(f"{program}:{package}" for program, package in wanted.items())
+    install = f"wait_for_first_boot {wait_seconds}\n{sh('install_packages', wait_seconds, *pairs)}"
+    return Component("packages", (), f"{script('install.sh')}\n{install}", check, packages=pairs)
 
 
 def staging_folder(version: str) -> str:
@@ -46,9 +47,8 @@ def downloaded(
 ) -> Component:
     listing = "".join(f"{release.checksums[item.path]}  {item.path}\n" for item in items)
     check = "\n".join(sh("test", "-x", path) for path in programs)
-    return Component(
-        name, (File(f"{STATE}/downloads/{name}", listing),), download_script(items, release, mirror), check
-    )
+    files, paths = (File(f"{STATE}/downloads/{name}", listing),), tuple(item.path for item in items)
+    return Component(name, files, download_script(items, release, mirror), check, downloads=paths)
 
 
 def download_script(items: list[upstream.Download], release: upstream.Release, mirror: str | None) -> str:

@@ -69,18 +69,27 @@ def volume(name: str, device: str, mount: str, filesystem: str, size: int) -> Co
     activate = [*_installing(tools), sh("mount_volume", name, device, mount, for_fstab, filesystem, size)]
     check = f"{sh('mountpoint', '-q', mount)}\n{sh('grep', '-qF', f',x-kubewright.{name} ', '/etc/fstab')}"
     undo = [sh("unmount_volume", name), "systemctl daemon-reload"]
-    return _undoable(f"volume-{name}", ["os_volume.sh"], activate, undo, check)
+    return _undoable(f"volume-{name}", ["os_volume.sh"], activate, undo, check, packages=[tools])
 
 
 def host_programs(programs: Sequence[str], family: str) -> Component:
     packages = {name: dict(zip(_FAMILIES, row, strict=True)).get(family) for name, row in _PACKAGES_WITH.items()}
-    activate = [sh("add_programs", _PACKAGE_LOCK_SECONDS, *(f"{x}:{packages.get(x) or x}" for x in programs))]
+    pairs = [f"{program}:{packages.get(program) or program}" for program in programs]
+    activate = [sh("add_programs", _PACKAGE_LOCK_SECONDS, *pairs)]
     checks, files = [sh("command", "-v", program) for program in programs], []
     if "iscsiadm" in programs:
         activate.append("start_iscsi")
         checks.append("systemctl -q is-active iscsid")
         files.append(File("/etc/modules-load.d/kubewright-iscsi.conf", "iscsi_tcp\n"))
-    return _undoable("addon-programs", [*_PACKAGE_SCRIPTS, "os_programs.sh"], activate, [], "\n".join(checks), files)
+    scripts = [*_PACKAGE_SCRIPTS, "os_programs.sh"]
+    return _undoable("addon-programs", scripts, activate, [], "\n".join(checks), files, pairs)
+
+
+def authority(certificate: str) -> Component:
+    """It has to come before all that downloads."""
+    file = File(f"{STATE}/authority.crt", certificate)
+    check = _program(["os_authority.sh"], sh("is_trusted", file.path))
+    return _undoable("authority", ["os_authority.sh"], [sh("trust", file.path)], ["distrust"], check, [file])
 
 
 def floating_ip(address: str, name: str = "floating-ip") -> Component:
@@ -162,7 +171,8 @@ def _packages(names: Sequence[str]) -> Component:
     keep = sh("keep_packages", _PACKAGE_LOCK_SECONDS)
     installed = (sh("is_installed", name) for name in names)
     check = _program(["os_packages.sh"], *installed)
-    return _undoable("packages", _PACKAGE_SCRIPTS, [f"{keep} {sh(*names)}"], [keep, "rm -f $PACKAGES_ADDED"], check)
+    activate, undo = [f"{keep} {sh(*names)}"], [keep, "rm -f $PACKAGES_ADDED"]
+    return _undoable("packages", _PACKAGE_SCRIPTS, activate, undo, check, packages=[f":{name}" for name in names])
 
 
 def _updates(wanted: bool, family: str, is_immutable: bool) -> Component:
@@ -198,7 +208,8 @@ def _updates(wanted: bool, family: str, is_immutable: bool) -> Component:
     active = [f"systemctl -q is-active {timer}" for timer in timers]
     check = "\n".join(active) if wanted else f"! {active[0]}"
     undo = ["restore_timers", sh("remove_updater", _PACKAGE_LOCK_SECONDS)]
-    return _undoable("updates", [*_PACKAGE_SCRIPTS, "os_updates.sh"], activate, undo, check, files)
+    packages = [f":{package}"] * bool(wanted and package)
+    return _undoable("updates", [*_PACKAGE_SCRIPTS, "os_updates.sh"], activate, undo, check, files, packages)
 
 
 def _commands(key: str, commands: Sequence[str]) -> Component:
@@ -239,6 +250,7 @@ def _undoable(
     undo: Sequence[str],
     check: str,
     files: Sequence[File] = (),
+    packages: Sequence[str] = (),
 ) -> Component:
     """The undo script needs nothing else on the host, and is there before anything has changed."""
     paths = [file.path for file in files]
@@ -254,4 +266,4 @@ def _undoable(
     ]
     undo_file = File(f"{STATE}/undo/{PREFIX}{name}", _program(scripts, *lines), 0o755)
     activation = "\n".join(["mkdir -p $STATE/os", *map(script, scripts), *activate])
-    return Component(PREFIX + name, (undo_file, *files), activation, check)
+    return Component(PREFIX + name, (undo_file, *files), activation, check, packages=tuple(packages))

@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 from kubewright.spec.autoscale_checks import autoscale_faults
 from kubewright.spec.bucket_checks import bucket_faults
 from kubewright.spec.cloud_checks import cloud_faults, holds_pods
+from kubewright.spec.install_checks import install_faults
 from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of
@@ -235,6 +236,7 @@ _CHECKS = (
     _addresses_are_of_pod_families,
     kubernetes_faults,
     _dns_has_a_node,
+    install_faults,
     bucket_faults,
     cloud_faults,
     autoscale_faults,

@@ -69,7 +69,7 @@ def _kubeadm_faults(spec: ClusterSpec, layers: list[_Layer]) -> Iterator[Fault]:
             ("kubernetes", "registries", name, key): value
             for name, registry in kubernetes.registries.items()
             for key, value in registry
-            if key != "mirrors"
+            if key == "rewrites"
         },
     }
     for path in filter(of_k3s.get, of_k3s):

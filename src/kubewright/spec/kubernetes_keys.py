@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from kubewright.spec import values
 from kubewright.spec.base import Secret, Section
+from kubewright.spec.install_keys import PATH_OR_SETTINGS, BundleSettings, Proxy
 from kubewright.spec.passthrough import typed_config
 
 DistributionName = Literal["kubeadm", "k3s"]
@@ -38,15 +39,22 @@ class Registry(Section):
     rewrites: dict[str, _Line] | None = Field(
         None, description="k3s: from a regular expression for an image's name to its name on the mirrors."
     )
-    username: _Line | None = Field(None, description="k3s. A mirror's login goes under the mirror's own host.")
+    username: _Line | None = Field(None, description="A mirror's login goes under the mirror's own host.")
     password: Secret | None = Field(None, description="Goes with `username`.")
-    authority: Secret | None = Field(None, description="k3s: the certificate, in PEM, that signed the registry's.")
+    authority: Secret | None = Field(None, description="The certificate, in PEM, that signed the registry's.")
 
 
 class Install(Section):
     """What hosts download, and from where."""
 
     mirror: values.Url | None = Field(None, description="Serves upstream's files as `<mirror>/<host>/<path>`.")
+    bundle: Annotated[BundleSettings | None, PATH_OR_SETTINGS] = Field(
+        None, description="With it, neither the hosts nor `apply` need a way out. See [No internet](air-gap.md)."
+    )
+    proxy: Proxy | None = Field(None, description="For the hosts. Your machine uses its own `HTTPS_PROXY`.")
+    authority: Secret | None = Field(
+        None, description="The certificate, in PEM, that signed the mirror's or the proxy's. Hosts come to trust it."
+    )
     containerd: values.ContainerdVersion | None = Field(
         None, description="Exact, from 1.6.0 to 2.x. Pinned at first use."
     )

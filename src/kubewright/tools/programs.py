@@ -2,14 +2,18 @@
 
 import asyncio
 import os
+import platform
 import shutil
+import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from kubewright import files
-from kubewright.tools import conda
+from kubewright.tools import conda, oci
 
 PINS = {"kubernetes-helm": "4.2.0", "kustomize": "5.8.1", "kubernetes-client": "1.34.3"}
+NAMES = ("helm", "kustomize", "kubectl")
 
 
 def cache_folder() -> Path:
@@ -18,17 +22,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KUBEWRIGHT_CACHE") or (users if os.geteuid() else "/var/cache/kubewright")).absolute()
 
 
-def folder() -> Path:
-    return cache_folder() / f"programs-{'-'.join(PINS.values())}" / "bin"
+def this_platform() -> str:
+    system = "macos" if sys.platform == "darwin" else sys.platform
+    return f"{system}-{oci.ARCHITECTURES.get(platform.machine(), platform.machine())}"
 
 
-async def fetch() -> None:
-    if folder().exists():
+def folder(pins: Mapping[str, str] = PINS, other_platform: str | None = None) -> Path:
+    return cache_folder() / "-".join(filter(None, ["programs", *pins.values(), other_platform])) / "bin"
+
+
+async def fetch(pins: Mapping[str, str] = PINS, other_platform: str | None = None) -> None:
+    if (target := folder(pins, other_platform)).exists():
         return
     with files.named(cache_folder()):
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
-            packages = [f"{name}=={version}" for name, version in PINS.items()]
-            await conda.install(packages, Path(work, "new"), Path(work), fix="Add-ons need Linux or macOS.")
-            if not folder().exists():  # Another run may have been faster.
-                await asyncio.to_thread(shutil.move, Path(work, "new"), folder().parent)
+            packages, fix = [f"{name}=={version}" for name, version in pins.items()], "They need Linux or macOS."
+            await conda.install(packages, Path(work, "new"), Path(work), fix=fix, other_platform=other_platform)
+            if not target.exists():  # Another run may have been faster.
+                await asyncio.to_thread(shutil.move, Path(work, "new"), target.parent)

@@ -1,9 +1,11 @@
 """Where the makers of Kubernetes, k3s and the programs around them publish these, and with which checksums."""
 
 import asyncio
+import hashlib
 import re
 import ssl
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
@@ -139,12 +141,14 @@ def _wanted_k3s(wanted: Kubernetes, pinned: Release | None) -> Release:
     return Release(distribution="k3s", kubernetes=version, channel=wanted.channel, checksums=checksums)
 
 
-async def complete(release: Release, architectures: set[str], mirror: str | None, *, strict: bool = True) -> Release:
+async def complete(
+    release: Release, architectures: set[str], mirror: str | None, *, strict: bool = True, authority: str | None = None
+) -> Release:
     """Look up what is not pinned yet. Unless `strict`, one architecture that the mirror has is enough."""
     is_exact = len(version_numbers(release.kubernetes)) >= 3
     if is_exact and all(item.path in release.checksums for name in architectures for item in downloads(release, name)):
         return release
-    async with _client() as client:
+    async with _client(authority) as client:
         if not is_exact:
             newest = _newest_k3s if release.distribution == "k3s" else _newest_patch
             release = release.model_copy(update={"kubernetes": await newest(client, release.kubernetes, mirror)})
@@ -159,9 +163,34 @@ async def complete(release: Release, architectures: set[str], mirror: str | None
     return release.model_copy(update={"checksums": checksums})
 
 
-def _client() -> httpx.AsyncClient:
+async def fetch(download: Download, target: Path, mirror: str | None, authority: str | None) -> None:
+    """To this machine, checked against upstream's checksum."""
+    address, digest = url(download.path, mirror), hashlib.sha256()
+    async with _client(authority) as client:
+        checksum = await _checksum(client, download, mirror)
+        try:
+            async with client.stream("GET", address) as response:
+                response.raise_for_status()
+                with target.open("wb") as stream:
+                    async for piece in response.aiter_bytes():
+                        digest.update(piece)
+                        stream.write(piece)
+        except httpx.HTTPError as error:
+            cause, fix = str(error).partition("\n")[0], "Check this machine's way out, and any mirror."
+            raise KubewrightError(f"Cannot fetch {address}.", cause=cause or type(error).__name__, fix=fix) from None
+    if digest.hexdigest() != checksum:
+        raise KubewrightError(
+            f"{address} does not match its checksum.", fix="Check the mirror or any proxy on the way."
+        )
+
+
+def _client(authority: str | None = None) -> httpx.AsyncClient:
+    """It trusts that authority beside the system's."""
+    trust = ssl.create_default_context()
+    if authority:
+        trust.load_verify_locations(cadata=authority)
     try:
-        return httpx.AsyncClient(follow_redirects=True, timeout=30, verify=ssl.create_default_context())
+        return httpx.AsyncClient(follow_redirects=True, timeout=30, verify=trust)
     except (ImportError, ValueError, httpx.InvalidURL):  # No detail: it would quote the proxy's password.
         fix = "Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY an http:// or https:// address, or unset them."
         raise KubewrightError("Cannot use the proxy that the environment names.", fix=fix) from None

@@ -164,7 +164,7 @@ def test_kubeadm_takes_kubelet_arguments_and_tls_names_too(tmp_path):
         (k3s_with(more="network: {plugin: routes, wireguard: true}"), "wireguard", "needs network.plugin: flannel"),
         (STATIC + "network: {wireguard: true}", "wireguard", "or use k3s"),
         (STATIC + "kubernetes: {version: 1.34.3+k3s1}", "version", "Only k3s"),
-        (STATIC + "kubernetes: {registries: {docker.io: {password: {env: P}}}}", "password", "Only k3s"),
+        (STATIC + "kubernetes: {registries: {docker.io: {rewrites: {a: b}}}}", "rewrites", "Only k3s"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )

@@ -11,7 +11,6 @@ from kubewright.cluster import api_access
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
-from kubewright.tools import programs
 
 Phase = Callable[[Installer], Awaitable[None]]
 
@@ -39,10 +38,10 @@ class Fetch:
     bundles: tuple[Bundle, ...]
 
     async def run(self, workspace: Workspace, report: Report) -> None:
-        await programs.fetch()
+        await sources.fetch_programs(workspace.bundle)
         try:
             for bundle in self.bundles:
                 report(bundle.name)
-                await (sources.chart if bundle.chart else sources.manifests)(bundle, workspace.reader)
+                await (sources.chart if bundle.chart else sources.manifests)(bundle, workspace.reader, workspace.bundle)
         except KubewrightError as error:
             raise error.masked(workspace.masker.mask) from None

@@ -57,10 +57,13 @@ class OnHost:
     note: Note = field(default_factory=Note)
 
     async def run(self, workspace: Workspace, report: Report) -> None:
+        await self.output(workspace, report)
+        await self.note.run(workspace, report)
+
+    async def output(self, workspace: Workspace, report: Report) -> str:
         session = await workspace.connections.open(self.target, patience=BOOT_SECONDS if self.target.made_by_us else 0)
         claim = sh("claim", self.owner.cluster_id, self.owner.cluster, self.owner.node)
-        await session.run(f"take_lock\n{claim}\n{self.batch.script}", timeout=self.timeout, report=report)
-        await self.note.run(workspace, report)
+        return await session.run(f"take_lock\n{claim}\n{self.batch.script}", timeout=self.timeout, report=report)
 
 
 async def ask_api(

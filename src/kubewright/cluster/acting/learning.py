@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from kubewright.cluster import offline
 from kubewright.cluster.acting.basic import BOOT_SECONDS
 from kubewright.cluster.addresses import with_addresses
 from kubewright.cluster.observation import each_of, target_of
@@ -49,7 +50,7 @@ async def _facts(workspace: Workspace, record: ClusterRecord, name: str) -> Fact
     failure = sh("fail", f"It has not got its address {address} after 120 s.", "See its console, or run apply again.")
     probe = f'has_it() {{ [ -n "$({sh("ip", "-o", "address", "show", "to", address)})" ]; }}'
     await session.run(f"{probe}\nwait_until 120 has_it || {failure}", timeout=180)
-    return await facts.gather(session, wait_for_batch=False)
+    return await facts.gather(session, offline.facts_script(workspace.spec), wait_for_batch=False)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """All that kubewright keeps on one node, in the order in which it is applied."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import ip_network
 
+from kubewright.airgap.contents import system_name
 from kubewright.backups import timer
 from kubewright.backups.archive import SEED_SECRET
 from kubewright.cluster.planning.allocation import families
+from kubewright.distros import proxy
 from kubewright.distros.base import Distribution, Layout
 from kubewright.hosts import api_address, routes, system, tuning
 from kubewright.hosts.batch import Component, digest
 from kubewright.hosts.facts import Facts, Link
 from kubewright.hosts.preflight import family_of
+from kubewright.hosts.way_out import WayOut
 from kubewright.spec.nodes import Node
 
 NEW_SETTINGS = "has new settings"
@@ -26,6 +29,8 @@ class Machine:
     interface: str = "eth0"
     mtu: int = 1500
     is_immutable: bool = False
+    system: str = ""  # Like "debian 12". Empty for one that does not run yet.
+    installed: frozenset[str] = field(default=frozenset(), repr=False)  # Looked at only where there is a bundle.
 
     @classmethod
     def of(cls, facts: Facts | None, address: str, architectures: Collection[str] = ()) -> "Machine":
@@ -34,22 +39,38 @@ class Machine:
             return cls(architecture=min(architectures, default=""))
         link = next((link for link in facts.links if link.address == address), Link(cls.interface, address, ""))
         return cls(
-            family_of(facts.system) or "", facts.architecture, link.interface, link.mtu, "immutable" in facts.traits
+            family=family_of(facts.system) or "",
+            architecture=facts.architecture,
+            interface=link.interface,
+            mtu=link.mtu,
+            is_immutable="immutable" in facts.traits,
+            system=system_name(facts.system.id, facts.system.version, family_of(facts.system)),
+            installed=frozenset(facts.sections.get("installed", "").split()),
         )
+
+
+def way_out(layout: Layout) -> WayOut:
+    return WayOut(proxy.variables(layout), is_bundled=layout.spec.kubernetes.install.bundle is not None)
 
 
 def of_system(layout: Layout, node: Node, machine: Machine) -> list[Component]:
     """The operating system's own. The way out comes first, and the user's commands see the volumes."""
     own, volumes = layout.record.nodes[node.name], node.server.volumes or {}
     route = [tuning.default_route(str(ip_network(layout.record.machine_ranges[0])[1]))] if own.is_behind_gateway else []
-    programs = layout.wiring.host_programs
-    return [
+    programs, authority = layout.wiring.host_programs, proxy.authority(layout)
+    wanted = [
         *route,
+        *([tuning.authority(authority)] if authority else []),
         *(tuning.volume(key, own.disks[key], x.mount, x.filesystem, x.size) for key, x in volumes.items()),
         *([tuning.floating_ip(own.floating_ip)] if own.floating_ip else []),
         *tuning.components(node.os, family=machine.family, is_immutable=machine.is_immutable, user=own.ssh.user),
         *([tuning.host_programs(programs, machine.family)] if programs else []),
     ]
+    return way_out(layout).of(wanted)
+
+
+def after_join(layout: Layout, node: Node) -> list[Component]:
+    return way_out(layout).of(tuning.after_join(node.os))
 
 
 def software(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
@@ -58,7 +79,8 @@ def software(layout: Layout, node: Node, machine: Machine, distribution: Distrib
     keepalived = node.is_control_plane and bool(layout.spec.api.floating_address)
     programs = [*distribution.packages(layout), *["keepalived"] * keepalived]
     packages = system.packages(machine.family, layout.spec.kubernetes.install.package_wait, programs)
-    return [*[packages] * (not machine.is_immutable), *distribution.software(layout, node, machine.architecture)]
+    own = distribution.software(layout, node, machine.architecture)
+    return way_out(layout).of([*[packages] * (not machine.is_immutable), *own])
 
 
 def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:

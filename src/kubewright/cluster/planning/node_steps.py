@@ -25,7 +25,7 @@ Steps = Iterator[Step[Workspace]]
 
 
 def _prepared(node: str) -> tuple[str, ...]:
-    return (machine_step(node), f"install:{node}", f"configure:{node}")
+    return (machine_step(node), f"install:{node}", f"configure:{node}", f"images:{node}")
 
 
 def _step(kind: str, node: Node, title: str, reason: str, action: Action[Workspace], *needs: str) -> Step[Workspace]:

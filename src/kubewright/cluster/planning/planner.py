@@ -87,6 +87,7 @@ def make_plan(
         provider=provider,
         distribution=distribution,
         intent=intent,
+        bundle=supplies.bundle,
         unborn=unborn,
         replan=lambda learnt: replan(learnt).steps,
     )

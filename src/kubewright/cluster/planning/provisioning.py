@@ -7,7 +7,7 @@ from dataclasses import replace
 from kubewright.cluster.acting.learning import Learn
 from kubewright.cluster.acting.logins import ChangeLogin
 from kubewright.cluster.observation import login_of
-from kubewright.cluster.planning import components
+from kubewright.cluster.planning import bundle_steps, components
 from kubewright.cluster.planning.node_steps import NodeSteps
 from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
@@ -70,8 +70,8 @@ def _learning(scene: Scene, made: list[Step[Workspace]], nodes: list[str]) -> St
 
 def on_nodes(scene: Scene) -> Steps:
     """A node's own system is set up before anything is downloaded or installed."""
-    yield from _os_steps(scene)
-    yield from (replace(x, needs=(*x.needs, f"system:{x.node}")) for x in NodeSteps(scene).steps())
+    rest = (replace(x, needs=(*x.needs, f"system:{x.node}")) for x in NodeSteps(scene).steps())
+    return bundle_steps.supplied(scene, [*_os_steps(scene), *rest])
 
 
 def _router(scene: Scene) -> Steps:
@@ -92,7 +92,7 @@ def _router(scene: Scene) -> Steps:
 
 def _os_steps(scene: Scene) -> Steps:
     for node in scene.nodes:
-        name, facts, last = node.name, scene.seen.facts.get(node.name), tuning.after_join(node.os)
+        name, facts, last = node.name, scene.seen.facts.get(node.name), components.after_join(scene.layout, node)
         first = components.of_system(scene.layout, node, scene.machines[name])
         wanted = {item.name for item in (*first, *last)}
         if unwanted := sorted(

@@ -7,7 +7,7 @@ from kubewright.cluster.acting.logins import ChangeLogin
 from kubewright.cluster.acting.notes import Note
 from kubewright.cluster.marks import kubelet_version, not_ready
 from kubewright.cluster.observation import login_of
-from kubewright.cluster.planning import components
+from kubewright.cluster.planning import bundle_steps, components
 from kubewright.cluster.planning.scene import Scene, Stage
 from kubewright.cluster.workspace import Workspace
 from kubewright.engine.steps import Action, Step, in_turn
@@ -86,6 +86,7 @@ def upgrading(scene: Scene, release: Release, nodes: list[Node]) -> Iterator[Sta
     yield tuple(
         replace(step, id=f"{step.id}:{version}") for step in scene.provider.plan_prepare(release, scene.seen.inventory)
     )
+    yield bundle_steps.for_upgrade(scene, nodes)
     yield tuple(_fetch(scene, node) for node in nodes)
     for number, batch in enumerate(scene.batches(nodes)):
         first = moved if begins and number == 0 else None
@@ -97,7 +98,9 @@ def _fetch(scene: Scene, node: Node) -> Step[Workspace]:
     action: Action[Workspace] | None = scene.provider.deliver(name, release)
     if action is None:
         stage = scene.distribution.stage(scene.layout, node, scene.machines[name].architecture)
-        action = scene.on_host(name, stage, timeout=1800)
+        action = scene.on_host(
+            name, Batch(components.way_out(scene.layout).around(stage.script), stage.files), timeout=1800
+        )
     title, reason = f"fetch Kubernetes {release.kubernetes}", "it is upgraded"
     return Step(id=f"fetch:{release.kubernetes}:{name}", node=name, title=title, reason=reason, action=action)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from kubewright.airgap.contents import Contents
 from kubewright.cluster.acting.basic import MarkNode, OnCluster, OnHost
 from kubewright.cluster.acting.departures import Drain
 from kubewright.cluster.acting.learning import Learnt
@@ -34,6 +35,7 @@ class Scene:
     provider: Provider
     distribution: Distribution
     intent: Intent
+    bundle: Contents | None = None
     unborn: frozenset[str] = frozenset()  # Machines whose addresses a cloud has yet to choose.
     replan: Callable[[Learnt], Iterable[Step[Workspace]]] = lambda learnt: ()
 

@@ -6,7 +6,7 @@ from kubewright.cluster.planning import components
 from kubewright.cluster.planning.components import Machine
 from kubewright.cluster.planning.scene import Scene
 from kubewright.distros.base import Distribution, Layout, kubelet_args
-from kubewright.hosts import first_boot, tuning
+from kubewright.hosts import first_boot
 from kubewright.hosts.batch import File, apply_components, sh
 from kubewright.hosts.cloud_init import user_data
 from kubewright.providers.base import CLUSTER_LABEL, POOL_LABEL, MachineKind
@@ -108,6 +108,6 @@ def _script(layout: Layout, distribution: Distribution, node: Node, kind: Machin
             apply_components(before).script,
             f"if [ ! -e $STATE/joined ]; then\n{distribution.join(layout, node).script}\nfi",
             *[annotate] * bool(node.annotations),
-            apply_components(tuning.after_join(node.os)).script,
+            apply_components(components.after_join(layout, node)).script,
         ]
     )

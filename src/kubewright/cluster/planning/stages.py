@@ -14,7 +14,7 @@ from kubewright.backups.names import AUTOMATIC
 from kubewright.cluster import quorum
 from kubewright.cluster.acting.basic import OnCluster
 from kubewright.cluster.acting.notes import Note
-from kubewright.cluster.planning import rolling_steps, rotation
+from kubewright.cluster.planning import bundle_steps, rolling_steps, rotation
 from kubewright.cluster.planning.backup_steps import backup_step
 from kubewright.cluster.planning.leaving_steps import Departures, introducing, rerouting
 from kubewright.cluster.planning.provisioning import converging, gateway_login
@@ -165,3 +165,4 @@ def _rolling(scene: Scene, members: quorum.Members, hops: Sequence[Release]) -> 
     for hop in hops:
         yield from rolling_steps.upgrading(scene, hop, scene.nodes)
         scene = scene.after(Note(cluster={"release": hop}))
+    yield bundle_steps.tidying(scene, has_upgraded=bool(hops))

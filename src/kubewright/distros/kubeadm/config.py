@@ -124,7 +124,10 @@ def cluster_with_members(layout: Layout, founders: Iterable[str]) -> Settings:
 
 def kubelet(layout: Layout, node: Node | None = None) -> Settings:
     # Pods get no swap either way, so a host may keep its own.
-    return _layered("KubeletConfiguration", {"cgroupDriver": "systemd", "failSwapOn": False}, layout, node)
+    ours: Settings = {"cgroupDriver": "systemd", "failSwapOn": False}
+    if layout.spec.kubernetes.install.bundle and not containerd.pins_images(layout.record.release.containerd):
+        ours["imageGCHighThresholdPercent"] = 100  # Nothing else keeps images that cannot be pulled again.
+    return _layered("KubeletConfiguration", ours, layout, node)
 
 
 def kube_proxy(layout: Layout) -> Settings:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from kubewright.distros import flannel, texts
+from kubewright.distros import flannel, proxy, texts
 from kubewright.distros.base import ApiView, Certificate, Credentials, EtcdMember, Layout, Part
 from kubewright.distros.kubeadm import certificates, config, etcd, pki
 from kubewright.distros.texts import etcd_health, fingerprint, yaml
@@ -134,7 +134,7 @@ class Kubeadm:
         return ("curl", "tar", "gzip", "haproxy", "iptables", "nft")
 
     def software(self, layout: Layout, node: Node, architecture: str) -> Sequence[Component]:
-        release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+        release, mirror = layout.record.release, layout.mirror
         return [system.runtime(release, architecture, mirror), system.kubernetes(release, architecture, mirror)]
 
     def describe(self, release: Release) -> str:
@@ -150,14 +150,16 @@ class Kubeadm:
         version = layout.record.release.containerd
         systemd = config.kubelet(layout, node)["cgroupDriver"] == "systemd"
         ours = containerd.config(version, config.pause_image(layout), systemd_cgroups=systemd)
-        ours = overlay(ours, config.for_machines(layout.traits).get("containerd", {}))
+        registries, secrets = layout.spec.kubernetes.registries, layout.registry_secrets
+        logins = containerd.logins(version, registries, secrets)
+        ours = overlay(ours, logins, config.for_machines(layout.traits).get("containerd", {}))
         users = overlay({}, *(layer.get("containerd", {}) for layer in (layout.spec.kubernetes.config, node.config)))
         condition = "ConditionPathExists=/var/lib/kubelet/config.yaml"
         kubelet = unit("kubelet", "Kubernetes node agent", *_KUBELET, after="containerd.service", more=condition)
         start = "mkdir -p /etc/kubernetes/manifests\nstart_unit kubelet"
         return [
-            containerd.registries(layout.spec.kubernetes.registries),
-            containerd.service(version, ours, users),
+            containerd.registries(registries, secrets),
+            containerd.service(version, ours, users, proxy.for_services(layout)),
             Component("kubelet", (kubelet,), start, "systemctl -q is-active kubelet", disrupts=True),
         ]
 
@@ -197,8 +199,9 @@ class Kubeadm:
         return self._batch(layout, node, [], sh("reconfigure", node.role))
 
     def stage(self, layout: Layout, node: Node, architecture: str) -> Batch:
-        programs = system.stage(layout.record.release, architecture, layout.spec.kubernetes.install.mirror)
-        return Batch(f"{programs.script}\n{self._fetch_images(layout).script if node.is_control_plane else ''}")
+        programs = system.stage(layout.record.release, architecture, layout.mirror)
+        pulls = node.is_control_plane and not layout.spec.kubernetes.install.bundle
+        return Batch(f"{programs.script}\n{self._fetch_images(layout).script if pulls else ''}")
 
     def _fetch_images(self, layout: Layout) -> Batch:
         file = File(f"{staging_folder(layout.record.release.kubernetes)}/images.yaml", yaml(config.cluster(layout)))
