@@ -73,8 +73,9 @@ def service(
         pattern = rf"""^ *['"]?{re.escape(key)}['"]? = """.replace(r"\-", "-")
         refusal = sh("fail", f"containerd {version} has no setting {key}.", "Correct kubernetes.config.containerd.")
         commands.append(f'{sh("grep", "-qiE", pattern)} <<<"$known" || {refusal}')
-    # A weak password could be guessed from its file's checksum.
-    activate = "\n".join([*commands, "install -d -m 700 $STATE/applied", "start_unit containerd"])
+    if variables or any("configs" in plugin.get("registry", {}) for plugin in settings["plugins"].values()):
+        commands.append("install -d -m 700 $STATE/applied")  # A weak password could be guessed from a checksum there.
+    activate = "\n".join([*commands, "start_unit containerd"])
     return Component("containerd", files, activate, "systemctl -q is-active containerd", disrupts=True)
 
 

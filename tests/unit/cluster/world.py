@@ -104,6 +104,7 @@ class World:
     members: dict = field(default_factory=dict)  # etcd's: the name by address.
     version: str = ""
     cluster_id: str = CLUSTER_ID
+    bundle: object = None  # Its contents.
     history: list = field(default_factory=list)  # The id of each step that ran.
 
     @property
@@ -181,6 +182,7 @@ class World:
             release=self.release(current),
             wanted=self.release(wanted),
             hops=tuple(x for x in map(self.release, versions_between(current, wanted)) if x.kubernetes != current),
+            bundle=self.bundle,
             public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), PUBLIC_KEY),
         )
         intent = Intent(allow=frozenset(allow), **intent)

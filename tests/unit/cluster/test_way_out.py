@@ -1,0 +1,89 @@
+"""A proxy, private authorities and registries' logins, as they reach the hosts."""
+
+import subprocess
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+from kubewright.cluster import offline, rendering
+from kubewright.cluster.planning import components
+from kubewright.distros import proxy
+from kubewright.errors import InputError
+from kubewright.hosts.session import program
+from kubewright.masking import Masker
+from kubewright.spec.model import ClusterSpec
+from kubewright.spec.nodes import nodes_of
+from kubewright.spec.secrets import SecretReader
+from tests.unit.cluster.world import static
+from tests.unit.spec.samples import LOCAL, STATIC, refusal
+
+PASSWORD = "a b@$(c)'\"%"
+PROXY = {"url": "http://proxy:3128", "username": "me", "password": {"env": "P"}, "no_proxy": [".example.com"]}
+
+
+def layout_of(kubernetes, workers=1, **secrets):
+    document = static(1, workers) | {"kubernetes": kubernetes, "api": {"address": "k8s.test"}}
+    layout, distribution = rendering.layout_of(ClusterSpec.model_validate(document))
+    return replace(layout, registry_secrets=secrets), distribution
+
+
+def files(layout, distribution):
+    return {x.path: x.content for item in distribution.components(layout, nodes_of(layout.spec)[0]) for x in item.files}
+
+
+def test_f37_the_clusters_addresses_bypass_the_proxy_and_a_new_node_changes_nothing():
+    one, two = (files(*layout_of({"install": {"proxy": PROXY}}, workers)) for workers in (1, 2))
+    assert one == two
+    variables = dict(line.split("=") for line in one["/etc/containerd/environment"].splitlines())
+    assert variables["no_proxy"] == variables["NO_PROXY"]
+    expected = {"127.0.0.1", "10.244.0.0/16", "10.96.0.0/16", ".cluster.local", "k8s.test", ".example.com"}
+    assert expected <= set(variables["no_proxy"].strip('"').split(","))
+
+
+def test_only_downloads_see_the_proxy_and_a_failure_does_not_quote_its_password():
+    layout, _ = layout_of({"install": {"proxy": PROXY}}, **{proxy.PASSWORD: PASSWORD})
+    around = components.way_out(layout).around
+    script = f"{around('printenv https_proxy')}\nprintenv https_proxy || echo none\n{around('exit 1')}"
+    output = subprocess.run(["bash"], input=program(script), env={}, capture_output=True, text=True).stdout
+    seen, after, failure = output.partition("@@begin\n")[2].split("\n", 2)
+    assert (seen, after) == ("http://me:a%20b%40%24%28c%29%27%22%25@proxy:3128", "none")
+    assert "@@fail" in failure and "a%20b" not in failure
+
+
+@pytest.mark.parametrize(("version", "plugin"), [("1.7.28", "grpc.v1.cri"), ("2.3.4", "cri.v1.images")])
+def test_containerd_gets_logins_and_a_mirrors_authority(version, plugin):
+    own = {"username": "me", "password": {"env": "P"}, "authority": {"env": "A"}}
+    registries = {"docker.io": {"mirrors": ["https://own:5000"]}, "own:5000": own}
+    secrets = {"own:5000 password": PASSWORD, "own:5000 authority": "PEM"}
+    texts = files(*layout_of({"install": {"containerd": version}, "registries": registries}, **secrets))
+    settings = tomllib.loads(texts["/etc/containerd/config.toml"])["plugins"][f"io.containerd.{plugin}"]["registry"]
+    assert settings["configs"] == {"own:5000": {"auth": {"username": "me", "password": PASSWORD}}}
+    hub, direct = (tomllib.loads(texts[f"/etc/containerd/certs.d/{name}/hosts.toml"]) for name in registries)
+    assert texts[hub["host"]["https://own:5000"]["ca"]] == texts[direct["ca"]] == "PEM\n" and "ca" not in hub
+
+
+def test_an_authority_has_to_be_a_certificate(tmp_path, monkeypatch):
+    monkeypatch.setenv("A", "hello")
+    layout, _ = layout_of({"install": {"authority": {"env": "A"}}})
+    with pytest.raises(InputError, match=r"\$A is not a certificate"):
+        offline.authority_of(layout.spec, SecretReader(tmp_path, Masker()))
+
+
+@pytest.mark.parametrize(
+    ("start", "text", "complaint"),
+    [
+        (STATIC, "{install: {proxy: {url: 'http://a:hush@proxy:1'}}}", "holds a login"),
+        (STATIC, "{install: {proxy: {url: 'http://proxy'}}}", "has a port"),
+        (STATIC, "{install: {proxy: {url: 'http://proxy:1', username: a}}}", "needs both"),
+        (STATIC, "{install: {proxy: {url: 'http://proxy:1', no_proxy: ['a,b']}}}", "no name, address or range"),
+        (STATIC, "{registries: {docker.io: {username: a}}}", "needs both"),
+        (STATIC, "{install: {bundle: {file: b, images: ['-x']}}}", "not an image's name"),
+        (STATIC, "{install: {bundle: {file: b, sistems: []}}}", "systems"),
+        (STATIC, "{install: {bundle: b}}\nworkloads: {a: {kustomize: github.com/a/b}}", "no remote base"),
+        (LOCAL, "{install: {bundle: b}}", "no effect on local"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, start, text, complaint):
+    error = str(refusal(tmp_path, f"{start}kubernetes: {text}\n"))
+    assert complaint in error and "hush" not in error
