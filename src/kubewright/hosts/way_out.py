@@ -29,8 +29,8 @@ class WayOut:
             settings += [script("bundled_packages.sh"), sh("take_packages_from", SENT_PACKAGES)]
         if not settings:
             return commands
-        # In a function, because a failure quotes the start of the subshell, and the proxy may have a password.
-        return "way_out() {{\n{}\n}}\n(\nway_out\n{}\n)".format("\n".join(settings), commands)
+        # In a function, because a failure quotes the subshell's text, and the proxy may have a password.
+        return "\n".join(["with_way_out() {", *settings, commands, "}", "(with_way_out)"])
 
     def of(self, components: list[Component]) -> list[Component]:
         return [replace(component, activate=self.around(component.activate)) for component in components]

@@ -23,7 +23,7 @@ elif command -v dnf >/dev/null; then
   dnf -qy download --resolve --alldeps --setopt=install_weak_deps=False --arch="$(uname -m),noarch" \
     --destdir="$repository" "$@"
   # dnf checks signatures only when it installs, and has the system's keys since the install above.
-  rpmkeys --define '_pkgverify_level signature' --checksig "$repository"/*.rpm >/dev/null
+  rpmkeys --define '_pkgverify_level signature' --checksig "$repository"/*.rpm
   createrepo_c --quiet --simple-md-filenames --no-database "$repository"
 elif command -v zypper >/dev/null; then
   zypper --non-interactive --quiet refresh
