@@ -55,7 +55,7 @@ class Contents(_Entry):
     format: int = FORMAT
     architectures: tuple[str, ...]
     releases: tuple[Release, ...]
-    image_settings: dict[str, str] = {}  # Those of the file that decided which of the distribution's images it has.
+    image_settings: str = ""  # Those of the file that named the distribution's images.
     images: tuple[Image, ...] = ()
     packages: tuple[Packages, ...] = ()
     programs: tuple[Programs, ...] = ()
@@ -98,7 +98,7 @@ class Contents(_Entry):
 
     def lacks_release(self, release: Release) -> RefusedError:
         held = ", ".join(f"{x.distribution} {x.kubernetes}" for x in self.releases)
-        fix = "Set kubernetes.version to what it has, or add that version to kubernetes.install.bundle.versions."
+        fix = "A bundle has kubernetes.version, and those in kubernetes.install.bundle.versions."
         what = f"The bundle lacks {release.distribution} {release.kubernetes}. It has {held}."
         return RefusedError(what, fix=f"{fix} {MAKE_ANOTHER}")
 

@@ -202,6 +202,7 @@ class _Gathering:
             for component in (
                 *components.of_system(layout, node, machine),
                 *components.software(layout, node, machine, distribution),
+                *components.services(layout, node, machine, distribution),
             )
         )
         return tuple(sorted({pair.partition(":")[2] for component in wanted for pair in component.packages}))

@@ -1,5 +1,6 @@
 """What a run looks up in the bundle, where it would otherwise ask upstream, and what it demands of the bundle."""
 
+import itertools
 import ssl
 from collections.abc import Iterable, Iterator
 
@@ -68,9 +69,14 @@ def wanted_images(spec: ClusterSpec, builts: Iterable[Built]) -> dict[str, str]:
 
 
 def lacks(bundle: Contents, spec: ClusterSpec, builts: Iterable[Built]) -> Iterator[RefusedError]:
-    for key, value in own_images.settings(spec).items():
-        if bundle.image_settings.get(key, value) != value:
-            yield RefusedError(f"The bundle was made before a change to {key}.", fix=MAKE_ANOTHER)
+    releases = [release for release in bundle.releases if release.distribution == spec.kubernetes.distribution]
+    if releases and bundle.image_settings != own_images.settings(spec):
+        yield RefusedError("The bundle has other images than those that kubernetes.config names.", fix=MAKE_ANOTHER)
+    for release, architecture in itertools.product(releases, bundle.architectures):
+        own = {image.name for image in bundle.images if image.kubernetes == release.kubernetes}
+        for archive in own_images.archives(spec, release, architecture):
+            if (name := archive.path.rpartition("/")[2]) not in own:
+                yield RefusedError(f"The bundle lacks {name} of {release.kubernetes}.", fix=MAKE_ANOTHER)
     held = {image.name for image in bundle.images}
     if missing := [f"{name}, for {user}" for name, user in wanted_images(spec, builts).items() if name not in held]:
         fix = f"{MAKE_ANOTHER} If that lacks them too, list them in kubernetes.install.bundle.images."

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from kubewright.distros.kubeadm import images as of_kubeadm
+from kubewright.distros.rke2.installing import image_archives
 from kubewright.hosts.images import ImageStore
 from kubewright.spec.model import ClusterSpec
 from kubewright.tools import upstream
@@ -19,12 +20,12 @@ def archives(spec: ClusterSpec, release: Release, architecture: str) -> list[Dow
     """Those that its makers publish with each release."""
     if release.distribution == "kubeadm":
         return []
+    if release.distribution == "rke2":
+        return image_archives(spec, release, architecture)
     program = upstream.k3s_program(release, architecture)
     return [replace(program, path=f"{program.path.rpartition('/')[0]}/k3s-airgap-images-{architecture}.tar.zst")]
 
 
-def settings(spec: ClusterSpec) -> dict[str, str]:
-    """What in the file decides which they are, by the key to name when a bundle was made with something else."""
-    if spec.kubernetes.distribution == "kubeadm":
-        return {"the images' names in kubernetes.config": json.dumps(of_kubeadm.settings(spec), sort_keys=True)}
-    return {}
+def settings(spec: ClusterSpec) -> str:
+    """What in the file decides the names of kubeadm's. A bundle notes it, to tell later that it no longer fits."""
+    return json.dumps(of_kubeadm.settings(spec), sort_keys=True) if spec.kubernetes.distribution == "kubeadm" else ""

@@ -36,8 +36,11 @@ def _bundle_faults(spec: ClusterSpec) -> Iterator[Fault]:
         return
     if not bundle.architectures:
         yield Fault((*path, "architectures"), "This is empty.", "Write [amd64], [arm64] or both.")
-    if spec.kubernetes.distribution == "kubeadm" and any("+" in version for version in bundle.versions):
-        yield Fault((*path, "versions"), "kubeadm's versions have no suffix.", "Write them like 1.33 or 1.33.4.")
+    for version in (x for x in bundle.versions if "+" in x and f"+{spec.kubernetes.distribution}" not in x):
+        yield Fault((*path, "versions"), f"{version} is another distribution's.", "Write it like 1.33 or 1.33.4.")
+    if spec.kubernetes.rke2 and spec.kubernetes.rke2.method == "rpm":
+        message = "A bundle holds RKE2's archive, and not Rancher's packages."
+        yield Fault(("kubernetes", "rke2", "method"), message, "Use tar, or a mirror in place of the bundle.")
     for name in (name for name, pool in spec.pools.items() if pool.autoscale):
         message = "Autoscaled nodes set themselves up, so no bundle reaches them."
         yield Fault(("pools", name, "autoscale"), message, "Use count, or a mirror in place of the bundle.")

@@ -34,7 +34,7 @@ case "${0##*/} $*" in
   'ip -j -'[46]' route' | 'ip link '* | 'ip -'[46]' route flush '*) ;;
   'curl '*'http://localhost:10248/healthz') compgen -G "/run/units/$PRODUCT*" ;;
   'curl '*/ping) $PROGRAMS ping "${@: -1}" ;;
-  'curl '*' http://127.0.0.1:'*) exec /usr/bin/curl "$@" ;;
+  'curl '*' http://127.0.0.1:'* | 'curl '*' file:///var/lib/kubewright/'*) exec /usr/bin/curl "$@" ;;
   'nproc ') echo 2 ;;
   'df -Pk /var/lib') printf 'header\nroot 99000000 0 99000000\n' ;;
   'ss '* | 'nft '* | 'findmnt '* | 'chcon '* | 'cloud-init '* | ip*tables*) ;;

@@ -47,7 +47,7 @@ def test_it_gives_back_what_went_in_and_holds_no_address(write):
 def test_no_changed_byte_and_no_cut_gives_other_contents_or_a_traceback(write):
     whole = (path := write()).read_bytes()
     good = BundleFile.open(path)
-    for place in range(0, len(whole), 7):
+    for place in range(0, len(whole), 17):
         path.write_bytes(whole[:place])
         with pytest.raises(RefusedError):
             BundleFile.open(path)

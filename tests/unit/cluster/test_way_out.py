@@ -63,6 +63,16 @@ def test_containerd_gets_logins_and_a_mirrors_authority(version, plugin):
     assert texts[hub["host"]["https://own:5000"]["ca"]] == texts[direct["ca"]] == "PEM\n" and "ca" not in hub
 
 
+def test_k3s_hands_the_proxy_to_containerd_alone_and_rke2_needs_a_range_for_its_nodes():
+    layout, _ = layout_of({"distribution": "k3s", "install": {"proxy": PROXY}})
+    assert {name.partition("_")[0] for name in proxy.for_services(layout)} == {"CONTAINERD"}
+    assert not list(proxy.refusals(layout))
+    layout, _ = layout_of({"distribution": "rke2", "install": {"proxy": PROXY}})
+    assert "reach cp1 at 192.0.2.11 through the proxy" in next(proxy.refusals(layout)).what
+    layout, _ = layout_of({"distribution": "rke2", "install": {"proxy": PROXY | {"no_proxy": ["192.0.2.0/24"]}}})
+    assert not list(proxy.refusals(layout)) and "192.0.2.0/24" in proxy.for_services(layout)["NO_PROXY"]
+
+
 def test_an_authority_has_to_be_a_certificate(tmp_path, monkeypatch):
     monkeypatch.setenv("A", "hello")
     layout, _ = layout_of({"install": {"authority": {"env": "A"}}})
@@ -81,6 +91,7 @@ def test_an_authority_has_to_be_a_certificate(tmp_path, monkeypatch):
         (STATIC, "{install: {bundle: {file: b, images: ['-x']}}}", "not an image's name"),
         (STATIC, "{install: {bundle: {file: b, sistems: []}}}", "systems"),
         (STATIC, "{install: {bundle: b}}\nworkloads: {a: {kustomize: github.com/a/b}}", "no remote base"),
+        (STATIC, "{distribution: rke2, rke2: {method: rpm}, install: {bundle: b}}", "not Rancher's packages"),
         (LOCAL, "{install: {bundle: b}}", "no effect on local"),
     ],
 )

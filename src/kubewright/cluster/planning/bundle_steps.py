@@ -145,7 +145,7 @@ class _Host:
 
     def image_steps(self, step_id: str) -> Steps:
         # One that is to join may be wiped or made anew earlier in the plan.
-        held = self._seen("held_images") if self._is_member else set()
+        held = self._seen("held_images") if self._is_member or not self.scene.layout.spec.kubernetes.starts else set()
         if missing := [image for image in self._images if image.checksum not in held]:
             store, names = own_images.store(self.scene.layout.spec), sorted(image.name for image in missing)
             reason = f"it lacks {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}"

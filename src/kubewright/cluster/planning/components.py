@@ -1,7 +1,7 @@
 """All that kubewright keeps on one node, in the order in which it is applied."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from ipaddress import ip_network
 
 from kubewright.airgap.contents import system_name
@@ -18,6 +18,11 @@ from kubewright.hosts.way_out import WayOut
 from kubewright.spec.nodes import Node
 
 NEW_SETTINGS = "has new settings"
+# What RKE2's preparation installs where it finds AppArmor or SELinux on, by family.
+_OF_RKE2 = {
+    "debian": ("apparmor_parser:apparmor",),
+    "suse": ("apparmor_parser:apparmor-parser", "restorecond:restorecond"),
+}
 
 
 @dataclass(frozen=True)
@@ -84,12 +89,14 @@ def software(layout: Layout, node: Node, machine: Machine, distribution: Distrib
 
 
 def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
+    own = distribution.components(layout, node)
+    own = [replace(x, packages=_OF_RKE2.get(machine.family, ())) if x.name == "rke2-system" else x for x in own]
     return [
         system.kernel(families(layout.spec)),
         *network(layout, node, machine, distribution),
-        *distribution.components(layout, node),
+        *(way_out(layout).of([x])[0] if x.packages else x for x in own),
         *_timer(layout, node, distribution),
-        *tuning.before_start(node.os),
+        *way_out(layout).of(tuning.before_start(node.os)),
     ]
 
 

@@ -26,6 +26,7 @@ from kubewright.cluster.pricing import price_of
 from kubewright.cluster.quorum import majority
 from kubewright.cluster.supplies import Supplies
 from kubewright.cluster.workspace import Workspace
+from kubewright.distros import proxy
 from kubewright.distros.base import Distribution, Layout
 from kubewright.engine.steps import Step, in_stages, linked
 from kubewright.errors import KubewrightError, RefusedError, combined
@@ -96,7 +97,7 @@ def make_plan(
     if way_in:
         stages, postponed = [way_in], [_postponed()]
     else:
-        _refuse(spec, refusals)
+        _refuse(spec, [*refusals, *proxy.refusals(scene.layout)])
         stages, postponed = _stages(scene, roster, supplies)
         stages.append(autoscaling.publishing(scene, supplies) if has_api else ())
     if record != stored or supplies.has_new_secrets:

@@ -44,7 +44,7 @@ class K3s(Rancher):
         return ("curl", "tar", "gzip", "iptables", *["nft"] * (layout.record.plugin == "routes"))
 
     def software(self, layout: Layout, node: Node, architecture: str) -> Sequence[Component]:
-        release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+        release, mirror = layout.record.release, layout.mirror
         download = upstream.k3s_program(release, architecture)
         program = system.downloaded("kubernetes", [download], [download.target], release, mirror)
         links = {f"/usr/local/bin/{name}": "k3s" for name in ("kubectl", "crictl")}
@@ -61,7 +61,7 @@ class K3s(Rancher):
         return f"{K3S.data}/server" in facts.occupants
 
     def stage(self, layout: Layout, node: Node, architecture: str) -> Batch:
-        release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+        release, mirror = layout.record.release, layout.mirror
         staged = replace(upstream.k3s_program(release, architecture), target=host.staged_program(K3S, layout))
         tools = [host.fetch_etcd_tools(layout, architecture)] if node.is_control_plane else []
         return Batch("\n".join([system.download_script([staged], release, mirror), *tools]))

@@ -1,13 +1,14 @@
 """The files under /etc/rancher: our settings, then the user's."""
 
-import re
 from typing import Any
 
+from kubewright.distros import proxy
 from kubewright.distros.base import Layout, kubelet_args
 from kubewright.distros.rancher import pki
 from kubewright.distros.rancher.product import Product
 from kubewright.distros.texts import yaml
 from kubewright.hosts.batch import File
+from kubewright.hosts.way_out import environment_file
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
@@ -113,10 +114,9 @@ def _authority_path(product: Product, registry: str) -> str:
 
 
 def _environment(layout: Layout, node: Node) -> str:
-    """In double quotes systemd expands nothing, and reads a backslash before these four as an escape."""
     layers = (layout.spec.kubernetes.environment, *(layer.environment for layer in node.kubernetes))
-    escaped = {name: re.sub(r'["\\`$]', r"\\\g<0>", text) for layer in layers for name, text in (layer or {}).items()}
-    return "".join(f'{name}="{text}"\n' for name, text in sorted(escaped.items()))
+    users = {name: text for layer in layers for name, text in (layer or {}).items()}
+    return environment_file(proxy.for_services(layout) | users)
 
 
 def beside(product: Product, layout: Layout, node: Node) -> list[File]:

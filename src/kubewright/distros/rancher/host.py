@@ -44,7 +44,7 @@ def with_links(program: Component, targets: Mapping[str, str]) -> Component:
 
 
 def etcd_tools(layout: Layout, architecture: str) -> Component:
-    release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+    release, mirror = layout.record.release, layout.mirror
     tools, link = upstream.etcd_tools(release, architecture), f"{upstream.ETCD_TOOLS}/etcd"
     listed = system.downloaded("etcd-tools", [tools], [f"{link}/etcdctl"], release, mirror)
     return replace(
@@ -63,6 +63,6 @@ def _folder_of(tools: upstream.Download) -> str:
 def fetch_etcd_tools(layout: Layout, architecture: str) -> str:
     """Once, so that an upgrade downloads nothing after its first node is drained."""
     tools = upstream.etcd_tools(layout.record.release, architecture)
-    download = system.download_script([tools], layout.record.release, layout.spec.kubernetes.install.mirror)
+    download = system.download_script([tools], layout.record.release, layout.mirror)
     whole, program = (sh(f"{_folder_of(tools)}/{name}") for name in (".whole", "etcdctl"))
     return f"if ! [ -e {whole} -a -x {program} ]; then\n{download}\ntouch {whole}\nfi"

@@ -25,10 +25,11 @@ _LINKS = {
 
 def program(layout: Layout, node: Node, architecture: str) -> Component:
     release, method = layout.record.release, own_keys(layout).method
-    note, files = f"{method} {release.kubernetes}\n", []
+    note, files, downloads = f"{method} {release.kubernetes}\n", [], []
     if method == "tar":
         archive = upstream.rke2_archive(release, architecture)
         note = f"{release.checksums[archive.path]}  {archive.path}\n"
+        downloads.append(archive.path)
         # An upgrade has put it there by now, and the archive is large.
         unpack = f"echo $RKE2 >>$STATE/installed\n{_unpack(layout, architecture, RKE2.program)}"
         install = f"if ! {sh('is_rke2', release.kubernetes)}; then\n{unpack}\nfi"
@@ -39,7 +40,7 @@ def program(layout: Layout, node: Node, architecture: str) -> Component:
         install = sh("take_from_image", release.kubernetes)
     files.append(File(f"{STATE}/downloads/kubernetes", note))
     activate, check = f"{_PROGRAM}allow_programs\n{install}", sh("test", "-x", RKE2.program)
-    return host.with_links(Component("kubernetes", tuple(files), activate, check), _LINKS)
+    return host.with_links(Component("kubernetes", tuple(files), activate, check, downloads=tuple(downloads)), _LINKS)
 
 
 def stage(layout: Layout, node: Node, architecture: str) -> str:
@@ -68,7 +69,7 @@ def rpm_functions(layout: Layout, node: Node) -> str:
 
 
 def _unpack(layout: Layout, architecture: str, target: str) -> str:
-    release, mirror = layout.record.release, layout.spec.kubernetes.install.mirror
+    release, mirror = layout.record.release, layout.mirror
     archive = upstream.rke2_archive(release, architecture)
     return f"{system.download_script([archive], release, mirror)}\n{sh('take_unpacked', archive.target, target)}"
 

@@ -1,26 +1,27 @@
 # take_packages_from FOLDER: in this shell it is the package manager's only repository. The host's own stay as they are.
 # Signatures were checked when the bundle was made, and each file's checksum when it arrived.
 take_packages_from() {
-  BUNDLED_PACKAGES=$1 BUNDLED_SOURCES=/var/lib/kubewright/sources
-  mkdir -p $BUNDLED_SOURCES/lists/partial
+  local own=$STATE/bundled cache=/var/lib/kubewright/package-lists
+  mkdir -p $cache/partial
   if has apt-get; then
-    put $BUNDLED_SOURCES/sources.list 644 "deb [trusted=yes] file:$1 ./"$'\n'
-    put $BUNDLED_SOURCES/apt.conf 644 "
-      Dir::Etc::SourceList \"$BUNDLED_SOURCES/sources.list\"; Dir::Etc::SourceParts \"/dev/null\";
-      Dir::State::Lists \"$BUNDLED_SOURCES/lists\"; Dir::Cache::pkgcache \"\"; Dir::Cache::srcpkgcache \"\";
+    put $own/sources.list 644 "deb [trusted=yes] file:$1 ./"$'\n'
+    put $own/apt.conf 644 "
+      Dir::Etc::SourceList \"$own/sources.list\"; Dir::Etc::SourceParts \"/dev/null\";
+      Dir::State::Lists \"$cache\"; Dir::Cache::pkgcache \"\"; Dir::Cache::srcpkgcache \"\";
       APT::Get::Remove \"false\"; APT::Sandbox::User \"root\";"$'\n'
-    export APT_CONFIG=$BUNDLED_SOURCES/apt.conf
+    export APT_CONFIG=$own/apt.conf
   elif has dnf; then
-    dnf() {
-      command dnf --repofrompath=kubewright,"$BUNDLED_PACKAGES" --repo=kubewright --nogpgcheck --refresh \
-        --disableplugin=subscription-manager "$@"
-    }
+    with_flags dnf --repofrompath=kubewright,"$1" --repo=kubewright --nogpgcheck --refresh \
+      --disableplugin=subscription-manager
   elif has zypper; then
-    put $BUNDLED_SOURCES/kubewright.repo 644 \
+    put $own/kubewright.repo 644 \
       "$(printf '%s\n' '[kubewright]' "baseurl=dir:$1" type=plaindir enabled=1 autorefresh=1 gpgcheck=0)"$'\n'
-    zypper() {
-      ZYPP_LOCK_TIMEOUT=${ZYPP_LOCK_TIMEOUT-0} command zypper --reposd-dir $BUNDLED_SOURCES \
-        --cache-dir $BUNDLED_SOURCES/lists --no-remote "$@"
-    }
+    with_flags zypper --reposd-dir $own --cache-dir $cache --no-remote
   fi
+}
+
+# with_flags PROGRAM FLAG...: it gets them from now on, whoever calls it.
+with_flags() {
+  put "$STATE/bundled/bin/$1" 755 "#!/bin/sh"$'\n'"exec $(command -v "$1") ${*:2} \"\$@\""$'\n'
+  PATH=$STATE/bundled/bin:$PATH
 }

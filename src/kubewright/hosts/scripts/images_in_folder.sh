@@ -13,7 +13,6 @@ held_images() {
 take_image() {
   mkdir -p "$IMAGES"
   mv "$1" "$IMAGES/.kubewright-new"
-  if has restorecon; then restorecon "$IMAGES/.kubewright-new"; fi
   mv "$IMAGES/.kubewright-new" "$IMAGES/kubewright-$2.$3"
 }
 

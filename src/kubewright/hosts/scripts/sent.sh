@@ -13,6 +13,9 @@ keep_only_files() {
 installed_things() {
   ls /usr/local/{,s}bin/ /usr/{,s}bin/ /{,s}bin/ 2>/dev/null | sort -u || true
   find /etc/ssl/certs/ca-certificates.crt -size +0 2>/dev/null || true
+  # Where these are off, nothing asks for their tools.
+  grep -qsx Y /sys/module/apparmor/parameters/enabled || echo apparmor_parser
+  selinuxenabled 2>/dev/null || echo restorecond
   if has dpkg-query; then
     dpkg-query -W -f '${db:Status-Status} :${Package}\n' | sed -n 's/^installed //p' || true
   elif has rpm; then
