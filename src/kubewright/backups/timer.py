@@ -66,6 +66,7 @@ def component(
     passphrase: str | None,
     credentials: Mapping[str, str],
     snapshot_command: str,
+    proxy: Mapping[str, str] | None = None,
 ) -> Component:
     assert settings.schedule, "only a schedule needs a timer"
     url = f"{settings.url}/{cluster}" if settings.url else ""
@@ -80,20 +81,24 @@ def component(
         "URL": url,
         **(_bucket(settings, url, credentials) if url else {}),
     }
+    lines = [f"{name}={sh(value)}\n" for name, value in variables.items()]
+    if proxy and url:  # Only for the upload: etcd's tools have to reach this node directly.
+        lines.append(f'curl() {{ {" ".join(f"{name}={sh(x)}" for name, x in proxy.items())} command curl "$@"; }}\n')
     files = [
         *(File(f"{_HOME}/{name}", script(name, "kubewright.backups")) for name in ("backup.sh", "bucket.sh")),
         File(f"{_HOME}/snapshot.sh", snapshot_command + "\n", 0o600),
-        File(f"{_HOME}/settings", "".join(f"{name}={sh(value)}\n" for name, value in variables.items()), 0o600),
+        File(f"{_HOME}/settings", "".join(lines), 0o600),
         File(_SERVICE, _SERVICE_TEXT),
         File(_TIMER, _timer_text(settings.schedule)),
     ]
     # What reached an earlier bucket says nothing about this one.
     same_bucket = sh("grep", "-qsF", f"{url}/", _UPLOAD_NOTE) if url else "false"
     activate = [f"{same_bucket} || rm -f {_UPLOAD_NOTE}", f"start_unit {UNIT}.timer"]
+    packages = ("openssl:openssl",) * (passphrase is not None)
     if passphrase is not None:
         files += _key_files(Keys.of_cluster(seed_secret), passphrase, cluster_id)
-        activate.insert(0, f"{script('install.sh')}\ninstall_packages {_PACKAGE_LOCK_SECONDS} openssl:openssl")
-    return Component(NAME, tuple(files), "\n".join(activate), f"systemctl -q is-active {UNIT}.timer")
+        activate.insert(0, f"{script('install.sh')}\ninstall_packages {_PACKAGE_LOCK_SECONDS} {sh(*packages)}")
+    return Component(NAME, tuple(files), "\n".join(activate), f"systemctl -q is-active {UNIT}.timer", packages=packages)
 
 
 def removal() -> Batch:

@@ -114,10 +114,11 @@ class _Gathering:
         )
 
     async def fetch(self, item: Download, report: Report) -> Path:
-        report(f"downloading {(name := item.path.rpartition('/')[2])}")
+        name = item.path.rpartition("/")[2]
         # kubeadm is needed again, and all others can go as soon as they are in the bundle.
         target = self.work / (key_of(item.path) if name == "kubeadm" else "download")
         if name != "kubeadm" or not target.exists():
+            report(f"downloading {name}")
             await upstream.fetch(item, target, self.spec.kubernetes.install.mirror, self.authority)
         return target
 

@@ -30,7 +30,7 @@ OTHERS = [f"20260101-000000-{rest}.tar" for rest in ("00c0ffee-manual", "0badf00
 GIB = 1 << 30
 
 
-def component(passphrase=None, credentials=None, snapshot_command="true", **settings):
+def component(passphrase=None, credentials=None, snapshot_command="true", proxy=None, **settings):
     return timer.component(
         Backups(**{"schedule": "@daily", "keep": 2} | settings),
         cluster="c",
@@ -39,6 +39,7 @@ def component(passphrase=None, credentials=None, snapshot_command="true", **sett
         passphrase=passphrase,
         credentials=credentials or {},
         snapshot_command=snapshot_command,
+        proxy=proxy,
     )
 
 
@@ -242,6 +243,13 @@ def test_a_bucket_that_is_out_of_reach_is_a_failure(host):
     settings = {"url": "az://box", "account": "acme", "endpoint": f"http://127.0.0.1:{server.server_port}"}
     host.install(credentials={"sas_token": SAS_TOKEN}, **settings)
     assert host.back_up().failure.startswith("Cannot list az://box/c: curl: (7)")
+
+
+def test_the_bucket_is_asked_through_the_proxy(host):
+    host.program("curl", 'echo "through $https_proxy" >&2; exit 7')
+    settings = {"url": "az://box", "account": "acme", "proxy": {"https_proxy": "http://it's:1"}}
+    host.install(credentials={"sas_token": SAS_TOKEN}, **settings)
+    assert "through http://it's:1" in host.back_up().failure
 
 
 def test_removal_takes_all_but_the_backups(host):

@@ -91,13 +91,14 @@ def software(layout: Layout, node: Node, machine: Machine, distribution: Distrib
 def services(layout: Layout, node: Node, machine: Machine, distribution: Distribution) -> list[Component]:
     own = distribution.components(layout, node)
     own = [replace(x, packages=_OF_RKE2.get(machine.family, ())) if x.name == "rke2-system" else x for x in own]
-    return [
+    wanted = [
         system.kernel(families(layout.spec)),
         *network(layout, node, machine, distribution),
-        *(way_out(layout).of([x])[0] if x.packages else x for x in own),
+        *own,
         *_timer(layout, node, distribution),
-        *way_out(layout).of(tuning.before_start(node.os)),
     ]
+    installing = (way_out(layout).of([x])[0] if x.packages else x for x in wanted)
+    return [*installing, *way_out(layout).of(tuning.before_start(node.os))]
 
 
 def _timer(layout: Layout, node: Node, distribution: Distribution) -> Iterator[Component]:
@@ -110,6 +111,7 @@ def _timer(layout: Layout, node: Node, distribution: Distribution) -> Iterator[C
             passphrase=layout.backup_secrets.get("passphrase"),
             credentials=layout.backup_secrets,
             snapshot_command=distribution.snapshot_command(),
+            proxy=proxy.variables(layout),
         )
 
 
