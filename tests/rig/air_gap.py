@@ -3,12 +3,13 @@
 import contextlib
 import copy
 import re
+import shlex
+import shutil
 
 import pytest
-import tomli_w
 
 from kubewright.airgap import pulling
-from kubewright.providers.local.podman import cgroup_version, container_flags
+from kubewright.providers.local.podman import container_flags
 from tests.rig import mirror, plain_hosts, recipe, site
 from tests.rig.commands import run
 
@@ -22,13 +23,12 @@ def crane():
 
 @pytest.fixture(scope="module")
 def container_engine(tmp_path_factory):
-    """Podman as a user's works by itself. Here it needs the settings of the rig's other containers."""
-    limits = [flag.removeprefix("--ulimit=") for flag in container_flags() if "ulimit" in flag]
-    settings = {"containers": {"default_ulimits": limits}, "engine": {"runtime": "runc", "pull_policy": "never"}}
-    if cgroup_version() == 1:
-        settings["containers"]["cgroups"] = "disabled"
-    (path := tmp_path_factory.mktemp("podman") / "containers.conf").write_text(tomli_w.dumps(settings))
-    return {"CONTAINERS_CONF": str(path)}
+    """Podman as a user's works by itself. Here it needs the flags of the rig's other containers."""
+    podman, wrapper = shutil.which("podman"), tmp_path_factory.mktemp("engine") / "podman"
+    create = shlex.join([podman, "create", *container_flags()])
+    wrapper.write_text(f'#!/bin/sh\n[ "$1" != create ] || {{ shift; exec {create} "$@"; }}\nexec {podman} "$@"\n')
+    wrapper.chmod(0o755)
+    return wrapper
 
 
 def document(name, key, control, workers):
@@ -50,8 +50,7 @@ BUNDLE = {"file": "cluster.bundle", "architectures": [mirror.ARCHITECTURE], "sys
 
 def bundle(project, engine):
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in engine.items():
-            patch.setenv(name, value)
+        patch.setenv("PATH", str(engine.parent), prepend=":")
         return project.json("bundle")
 
 
