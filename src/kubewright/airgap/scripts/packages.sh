@@ -7,8 +7,10 @@ mkdir "$repository"
 
 if command -v apt-get >/dev/null; then
   mkdir "$scratch/partial"
-  : >"$scratch/status"
   apt-get -qq -o APT::Update::Error-Mode=any update
+  # What the image has and no repository offers can only be taken for granted.
+  comm -23 <(dpkg-query -W -f '${Package}\n' | sort -u) <(apt-cache dumpavail | sed -n 's/^Package: //p' | sort -u) |
+    xargs -r dpkg-query --status | sed -E '/^(Pre-)?Depends:/d' >"$scratch/status"
   apt-get -qqy --download-only --no-install-recommends -o Dir::State::status="$scratch/status" \
     -o Dir::Cache::archives="$scratch" -o APT::Sandbox::User=root install "$@"
   cd "$repository"
