@@ -14,6 +14,7 @@ PINNED = "ctr -n k8s.io images ls -q 'labels.\"io.cri-containerd.pinned\"==pinne
 
 def project_in(folder, key):
     document = air_gap.document("gapped", key, {"boss": ADDRESSES["boss"]}, {"hand": ADDRESSES["hand"]})
+    document["ssh"]["user"] = "admin"
     return Project(folder, document | {"network": {"plugin": "routes"}})
 
 
