@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, settings
 
+from kubewright.airgap.pulling import CRANE
 from kubewright.tofu import programs as tofu
 from kubewright.tools import programs
 from tests.rig import build, isolation
 
 pytest_plugins = [
+    "tests.rig.air_gap",
     "tests.rig.buckets",
     "tests.rig.aws",
     "tests.rig.charts",
@@ -44,6 +46,8 @@ def pytest_collection_finish(session):
         asyncio.run(programs.fetch())
     if "aws" in wanted:
         asyncio.run(tofu.fetch("aws"))
+    if "crane" in wanted:
+        asyncio.run(programs.fetch(CRANE))
     if sys.platform == "linux":
         isolation.isolate()
 

@@ -109,6 +109,7 @@ class World:
     version: str = ""
     cluster_id: str = CLUSTER_ID
     public_key: str = PUBLIC_KEY
+    bundle: object = None  # Its contents.
     history: list = field(default_factory=list)  # The id of each step that ran.
 
     @property
@@ -190,6 +191,7 @@ class World:
             release=self.release(current),
             wanted=self.release(wanted),
             hops=tuple(x for x in map(self.release, versions_between(current, wanted)) if x.kubernetes != current),
+            bundle=self.bundle,
             public_keys=dict.fromkeys(("", *spec.pools) if provider.makes_machines else (), self.public_key),
         )
         intent = Intent(allow=frozenset(allow), **intent)
