@@ -24,8 +24,7 @@ def aws_project(site, aws, tmp_path, monkeypatch):
 
         def follow(action, form):
             if action == "RunInstances":
-                name = next(text for key, text in form.items() if text.startswith("c-") and text[-1].isdigit())
-                instance = aws.instances()[name]
+                name, instance = next(x for x in aws.instances().items() if x[1]["ClientToken"] == form["ClientToken"])
                 living[instance["InstanceId"]] = server = {
                     "id": instance["InstanceId"],
                     "name": name,
