@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from kubewright.engine.steps import Action, Step
 from kubewright.hosts.traits import Traits
-from kubewright.spec.model import ClusterSpec
+from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node
 from kubewright.store.records import ClusterRecord, NodeRecord
 from kubewright.tools.upstream import Release
@@ -34,6 +34,11 @@ def is_unknown(text: str) -> bool:
 def machine_step(node: str) -> str:
     """The id of the step after which that node's machine runs."""
     return f"machine:{node}"
+
+
+def key_step(ssh: Ssh, name: str) -> tuple[str, str]:
+    """Its id, and what it makes. Until the first apply each plan generates another key, and a saved one has to fit."""
+    return (f"key:{name}", f"the SSH key {name}") if ssh.private_key else ("key:generated", "the generated SSH key")
 
 
 def owner_labels(record: ClusterRecord, node: str | None = None) -> dict[str, str]:

@@ -40,6 +40,13 @@ def test_the_starter_needs_only_a_token_and_its_plan_has_a_price_and_changes_not
     assert {request.method for request in hetzner.requests} == {"GET"}
 
 
+def test_a_first_plan_can_be_saved_although_each_generates_its_own_key(hetzner, monkeypatch):
+    monkeypatch.setenv("HCLOUD_TOKEN", hetzner.read_only_token)
+    for name in ("one", "other"):
+        run("plan", "--out", name)
+    assert "key:generated" in Path("one").read_text() == Path("other").read_text()
+
+
 def test_render_and_validate_need_neither_token_nor_sdk(hetzner):
     run("render", "--out", "out")
     assert Path("out/demo/cloud-init/demo-work-1.yaml").read_text().startswith("#cloud-config")

@@ -12,10 +12,12 @@ from kubewright.providers.aws.account import tags_of
 from kubewright.providers.aws.inventory import shape_of
 from kubewright.providers.aws.network import Network
 from kubewright.providers.aws.wishes import Wishes, machine_part
+from kubewright.providers.base import key_step
 from kubewright.spec.addons import surroundings_of
 from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
 from kubewright.spec.aws_keys import Disk
+from kubewright.spec.model import Ssh
 from kubewright.spec.nodes import Node, plugin_of
 from kubewright.spec.problems import dotted
 from kubewright.tofu.config import Block, Part
@@ -60,12 +62,12 @@ def _packed(node: Node, public_key: str) -> str:
     return base64.b64encode(data).decode()
 
 
-def _key_pair(wishes: Wishes, public_key: str) -> Block | None:
+def _key_pair(wishes: Wishes, public_key: str, ssh: Ssh) -> Block | None:
     """EC2 takes no ECDSA key. cloud-init gets the key either way."""
     settings, short = wishes.settings.key_pair, names.short(" ".join(public_key.split()[:2]))
     if settings is False or (settings and settings.existing) or public_key.startswith(("ecdsa-", "sk-")):
         return None
-    part = Part(f"key:{short}", f"the key pair {wishes.name(short, 255)}", (*wishes.path, "key_pair"))
+    part = Part(*key_step(ssh, short), (*wishes.path, "key_pair"))
     arguments = {"key_name": wishes.name(short, 255), "public_key": public_key.strip()}
     return wishes.tagged("aws_key_pair", f"key-{short}", arguments, part, keeps=("public_key",))
 
@@ -89,7 +91,7 @@ def machines(
             names.controllers_tag(wishes.record.name): "owned",
             names.SHAPE_TAG: tags_of(present.item).get(names.SHAPE_TAG, shape) if present else shape,
         } | ({names.SLOT_TAG: site["slot"]} if "slot" in site else {})
-        if pair := _key_pair(wishes, public_key):
+        if pair := _key_pair(wishes, public_key, node.ssh):
             yield pair
         profile = profiles[node.pool]
         arguments = {

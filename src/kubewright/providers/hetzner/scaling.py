@@ -38,7 +38,7 @@ class HetznerScaling:
     def steps(self) -> Steps:
         for node in autoscaled_nodes(self.wishes.spec):
             public_key = self.public_keys[node.pool]
-            key, key_steps = servers.ssh_key(self.wishes, public_key)
+            key, key_steps = servers.ssh_key(self.wishes, public_key, node.ssh)
             yield from key_steps
             if self._image(node) is None:
                 architecture = self._server_type(node)["architecture"]
@@ -65,7 +65,7 @@ class HetznerScaling:
         # Before 1.34 it reads only these images, and the file then has one for all pools.
         config = {"imagesForArch": next(iter(groups.values()))["imagesForArch"], "nodeConfigs": groups}
         # With any key Hetzner sets no root password. cloud-init brings each pool's own.
-        key, _ = servers.ssh_key(self.wishes, self.public_keys[min(nodes)])
+        key, _ = servers.ssh_key(self.wishes, self.public_keys[min(nodes)], nodes[min(nodes)].ssh)
         return {CONFIG_KEY: json.dumps(config), SSH_KEY: key.name}
 
     def _group(self, node: Node, user_data: str) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.cloud_init import user_data
-from kubewright.providers.base import machine_step
+from kubewright.providers.base import key_step, machine_step
 from kubewright.providers.hetzner import catalogue, networks, prices, snapshots
 from kubewright.providers.hetzner.actions import Call, Ensure, Id
 from kubewright.providers.hetzner.api import Json
@@ -15,6 +15,7 @@ from kubewright.providers.hetzner.project import GROUP_LABEL, IMAGE_LABEL, ROLE_
 from kubewright.providers.hetzner.wishes import Steps, Wishes, describe, gateway_name
 from kubewright.spec.cloud_keys import Server
 from kubewright.spec.hetzner_checks import default_subnet
+from kubewright.spec.model import Ssh
 from kubewright.spec.nodes import has_public_address
 from kubewright.spec.problems import quoted, suggest
 from kubewright.store.records import NodeRecord
@@ -94,7 +95,7 @@ def _new(wishes: Wishes, name: str, node: NodeRecord, wanted: Server | None, pub
     project, location, image_name = wishes.project, node.site["location"], wanted.image or catalogue.DEFAULT_IMAGE
     server_type = project.catalogue("server_types")[wanted.machine]
     image = catalogue.image(project, node.pool, image_name, server_type)
-    key, key_steps = ssh_key(wishes, public_key)
+    key, key_steps = ssh_key(wishes, public_key, node.ssh)
     before = [*key_steps, *_group(wishes, node)]
     if image is None:
         before.append(snapshots.step(wishes, server_type["architecture"], node.ssh, public_key, key, key_steps))
@@ -146,14 +147,15 @@ def _material(public_key: str) -> list[str]:
     return public_key.split()[:2]
 
 
-def ssh_key(wishes: Wishes, public_key: str) -> tuple[Id, list[Step[object]]]:
+def ssh_key(wishes: Wishes, public_key: str, ssh: Ssh) -> tuple[Id, list[Step[object]]]:
     """A project takes each key only once, so one that is there is used, whoever it belongs to."""
     for item in wishes.project.items["ssh_keys"]:
         if _material(item["public_key"]) == _material(public_key):
             return Id("ssh_keys", item["name"]), []
     short = hashlib.sha256(" ".join(_material(public_key)).encode()).hexdigest()[:8]
     name, body = f"{wishes.record.name}-{short}", {"public_key": public_key, "labels": wishes.labels()}
-    made = wishes.ensure(f"key:{short}", "ssh_keys", name, f"the SSH key {name}", body, needs=("network", "firewall"))
+    step_id, what = key_step(ssh, name)
+    made = wishes.ensure(step_id, "ssh_keys", name, what, body, needs=("network", "firewall"))
     return Id("ssh_keys", name), list(made)
 
 
