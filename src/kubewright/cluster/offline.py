@@ -55,7 +55,7 @@ def facts_script(spec: ClusterSpec | None) -> str:
 
 
 def settings_of(spec: ClusterSpec) -> BundleSettings:
-    return spec.kubernetes.install.bundle or BundleSettings(file="")
+    return spec.kubernetes.install.bundle or BundleSettings(file="unnamed")
 
 
 def wanted_images(spec: ClusterSpec, builts: Iterable[Built]) -> dict[str, str]:

@@ -38,7 +38,7 @@ class Registry(Section):
 
     mirrors: tuple[values.Url, ...] = Field((), description="Tried in order, before the registry itself.")
     rewrites: dict[str, _Line] | None = Field(
-        None, description="k3s: from a regular expression for an image's name to its name on the mirrors."
+        None, description="k3s, RKE2: from a regular expression for an image's name to its name on the mirrors."
     )
     username: _Line | None = Field(None, description="A mirror's login goes under the mirror's own host.")
     password: Secret | None = Field(None, description="Goes with `username`.")

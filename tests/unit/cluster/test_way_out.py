@@ -67,6 +67,9 @@ def test_k3s_hands_the_proxy_to_containerd_alone_and_rke2_needs_a_range_for_its_
     layout, _ = layout_of({"distribution": "k3s", "install": {"proxy": PROXY}})
     assert {name.partition("_")[0] for name in proxy.for_services(layout)} == {"CONTAINERD"}
     assert not list(proxy.refusals(layout))
+    assert (
+        'CONTAINERD_HTTPS_PROXY="http://me:' in rendering.rendered(layout.spec)["nodes/w1/etc/rancher/k3s/environment"]
+    )
     layout, _ = layout_of({"distribution": "rke2", "install": {"proxy": PROXY}})
     assert "reach cp1 at 192.0.2.11 through the proxy" in next(proxy.refusals(layout)).what
     layout, _ = layout_of({"distribution": "rke2", "install": {"proxy": PROXY | {"no_proxy": ["192.0.2.0/24"]}}})
