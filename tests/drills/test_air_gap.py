@@ -2,10 +2,11 @@
 
 import shutil
 
-from tests.rig import air_gap, build, mirror, plain_hosts, proxy
+from tests.rig import air_gap, build, cloud_hosts, mirror, plain_hosts, proxy
 from tests.rig.commands import Project
 from tests.rig.plain_hosts import BUSYBOX, on
 from tests.rig.site import LOOPBACK
+from tests.simulated.hetzner.cloud import document as cloud_document
 
 ADDRESSES = {"boss": "203.0.113.31", "hand": "203.0.113.32", "late": "203.0.113.33"}
 HOSTS = {name: (address, "admin", 22) for name, address in ADDRESSES.items()}
@@ -95,3 +96,15 @@ def test_f37_hosts_install_through_a_proxy_from_servers_with_private_authorities
         project.save()
         assert f"registry.k8s.io/kube-proxy:v{build.VERSION}" in project.json("bundle")["images"]
     shutil.rmtree(tmp_path)
+
+
+def test_machines_that_a_cloud_has_yet_to_make_install_from_a_bundle(hetzner_project, crane, container_engine):
+    with hetzner_project(cloud_document()) as project:
+        project.document["kubernetes"]["install"]["bundle"] = air_gap.BUNDLE | {"systems": [cloud_hosts.IMAGE]}
+        project.save()
+        air_gap.bundle(project, container_engine)
+        with air_gap.walled(for_operator=True) as attempts:
+            assert "images:shop-control-1" in project.apply()
+            assert project.apply() == {} and attempts() == 0
+        project.destroy()
+        (project.folder / "cluster.bundle").unlink()
