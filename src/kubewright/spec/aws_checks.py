@@ -28,7 +28,7 @@ OWN_ARGUMENTS = {
     ),
     "aws_instance": (
         *(*_COMMON, "ami", "instance_type", "availability_zone", "subnet_id", "private_ip", "key_name"),
-        *("associate_public_ip_address", "ipv6_address_count", "enable_primary_ipv6", "iam_instance_profile"),
+        *("associate_public_ip_address", "ipv6_address_count", "disable_api_termination", "iam_instance_profile"),
         *("user_data", "user_data_base64", "user_data_replace_on_change", "root_block_device", "volume_tags"),
         *("instance_market_options", "metadata_options", "security_groups", "vpc_security_group_ids"),
         *("network_interface", "primary_network_interface", "source_dest_check"),
@@ -90,7 +90,7 @@ def _tags(path: KeyPath, labels: dict[str, str]) -> Iterator[Fault]:
     if len(labels) > _MOST_TAGS:
         yield Fault(path, f"There is room for {_MOST_TAGS} tags.", "Remove some.")
     for key, value in labels.items():
-        if key.lower().startswith(("aws:", "kubewright-", "kubernetes.io/")) or key == "Name":
+        if key.lower().startswith(("aws:", "kubewright-", "kubernetes.io/")) or key.lower() == "name":
             yield Fault((*path, key), "AWS or kubewright sets this tag.", "Choose another key.", in_key=True)
         elif not (0 < len(key) <= 128 and len(value) <= 256 and (key + value).isprintable()):
             yield Fault((*path, key), "A tag is one line: a key of up to 128 characters, and 256 more.", "Shorten it.")
@@ -124,7 +124,16 @@ def _extras(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fa
 
 
 def _balancers(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
+    is_private = stack_of(spec, provider) == "ipv4" and all(x.public_ipv4 is False for _, x in servers_of(spec))
     for key, balancer in (spec.balancers or {}).items():
+        if balancer.subnets and own_range(provider):
+            yield Fault(("balancers", key, "subnets"), "kubewright makes the subnets here.", "Remove it.")
+        if is_private and balancer.public and not (balancer.subnets or balancer.existing or own_range(provider)):
+            yield Fault(
+                ("balancers", key),
+                "Nobody would reach it in the nodes' subnets.",
+                "Give it public subnets, or public: false.",
+            )
         for name, port in balancer.ports.items():
             if port.protocol == "udp" and stack_of(spec, provider) != "ipv4":
                 yield Fault(("balancers", key, "ports", name), "This release balances UDP on IPv4 only.", "Remove it.")
@@ -142,6 +151,8 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
     families = {":" in text for text in spec.network.pods}
     if not families <= {"ipv4": {False}, "ipv6": {True}, "dual": {False, True}}[stack]:
         yield Fault((*path, "stack"), "The nodes need an address in each family of network.pods.", "Use dual.")
+    if spec.ssh.allow and stack != "dual" and all((":" in text) == (stack == "ipv4") for text in spec.ssh.allow):
+        yield Fault(("ssh", "allow"), f"The nodes have only {stack}, so this would let nobody in.", "Add such a range.")
     if spec.network.plugin == "routes":
         yield Fault(("network", "plugin"), "A VPC does not route to pods' addresses.", "Use flannel.")
     if network.subnets and (network.range or not network.existing):
@@ -220,5 +231,8 @@ def _private_ip(path: KeyPath, server: Server, whole: str | None, *, is_shared: 
 def _disk(path: KeyPath, disk: Disk) -> Iterator[Fault]:
     if disk.throughput and disk.type != "gp3":
         yield Fault((*path, "throughput"), "Only gp3 takes this.", "Remove it.")
+    for key, least in (("iops", 3000), ("throughput", 125)) if disk.type == "gp3" else ():
+        if (getattr(disk, key) or least) < least:
+            yield Fault((*path, key), f"gp3 has at least {least}.", "Remove it.")
     if disk.type != "gp3" and bool(disk.iops) != disk.type.startswith("io"):
         yield Fault(path, "io1 and io2 need iops, and gp2 takes none.", "Correct that.")

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
+from ruamel.yaml import YAML, YAMLError
 
 from kubewright.spec import cloud_values, values
 from kubewright.spec.base import Section
@@ -35,6 +36,13 @@ TargetGroups = Annotated[tuple[_TargetGroup, ...], _LIST]
 def _first_boot(text: str) -> str:
     if not text.startswith(("#cloud-config", "#!")):
         raise values.invalid("cloud-init would not know what this is.", "Begin it with #cloud-config or #!/bin/sh.")
+    if text.startswith("#cloud-config"):
+        try:
+            settings = YAML(typ="safe").load(text)
+        except YAMLError:
+            settings = None
+        if not isinstance(settings, dict):
+            raise values.invalid("This is not a map in YAML, so cloud-init would drop it.", "Correct it.")
     return text
 
 

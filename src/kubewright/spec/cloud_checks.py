@@ -23,7 +23,7 @@ _OWN_KEYS = {
         "Provider": ("profile", "access_key", "secret_key", "account", "key_pair"),
         "ProviderNetwork": ("subnets", "stack", "extra"),
         "Server": ("disk", "spot", "private_ip", "target_groups", "cloud_init", "extra", "instance_profile"),
-        "Balancer": ("extra",),
+        "Balancer": ("subnets", "extra"),
         "BalancerPort": ("protocol", "allow"),
         "Firewall": ("extra",),
         "ClusterSpec": ("dns",),

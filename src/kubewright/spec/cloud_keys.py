@@ -146,6 +146,7 @@ class Balancer(Section):
     public: bool = Field(True, description="With `false`, only the private network reaches it.")
     health_check: HealthCheck = Field(HealthCheck(), description="For all its ports.")
     ports: dict[values.Name, BalancerPort] = Field({}, description="By a name of your choice.")
+    subnets: aws_keys.Subnets | None = Field(None, description="AWS: in a VPC of yours. The nodes', unless set.")
     extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_lb`.")
 
 

@@ -47,4 +47,6 @@ def full_name(name: str, zone: str) -> str:
 
 def certified_names(domain: str, zone: Zone) -> list[str]:
     names = (zone.certificate.names or zone.records) if zone.certificate else ()
-    return sorted({full_name(name, domain) for name in names})
+    whole = {full_name(name, domain) for name in names}
+    # Let's Encrypt refuses a name beside the wildcard that covers it.
+    return sorted(name for name in whole if name.startswith("*") or f"*.{name.partition('.')[2]}" not in whole)

@@ -82,7 +82,10 @@ def test_a_certificate_is_obtained_renewed_and_given_out(cloud, aws, pebble):
         assert key.public_key() == certificate.public_key()
         return certificate
 
-    assert apply() == ["there is none"] and not records(aws, pebble)
+    theirs = {"Name": "_acme-challenge.example.com", "Type": "TXT", "TTL": 60, "ResourceRecords": [{"Value": '"x"'}]}
+    batch = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": theirs}]}
+    aws.client("route53").change_resource_record_sets(HostedZoneId=pebble, ChangeBatch=batch)
+    assert apply() == ["there is none"]
     first = given()
     names = first.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     assert sorted(names.get_values_for_type(x509.DNSName)) == ["*.example.com", "example.com"]
@@ -90,7 +93,7 @@ def test_a_certificate_is_obtained_renewed_and_given_out(cloud, aws, pebble):
     assert apply(life * 0.6) == []
     assert apply(life * 0.7) == [f"it expires on {first.not_valid_after_utc:%Y-%m-%d}"] and given() != first
     settings["names"] = ["www"]
-    assert apply() == ["its names change"]
+    assert apply() == ["its names change"] and records(aws, pebble) == {"_acme-challenge.example.com.": {'"x"'}}
 
     last = given()
     world.document["dns"]["undelegated.example"] = {"certificate": settings}

@@ -74,6 +74,31 @@ def test_another_account_and_a_record_of_someone_elses_are_refused(cloud, aws):
         cloud(document(dns={"example.com": {"records": {"www": {"pool": "control"}}}})).plan()
 
 
+def test_what_another_cluster_of_this_name_has_is_not_removed(cloud, aws):
+    ec2, owned = aws.client("ec2"), [{"Key": "kubernetes.io/cluster/c", "Value": "owned"}]
+    zone = aws.hosted_zone("example.com")
+    answer = {"Name": "a.example.com", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}], "Weight": 1}
+    change = {"Action": "CREATE", "ResourceRecordSet": answer | {"SetIdentifier": "kubewright:us-east-1:c:0123:"}}
+    aws.client("route53").change_resource_record_sets(HostedZoneId=zone, ChangeBatch={"Changes": [change]})
+    subnet = ec2.describe_subnets()["Subnets"][0]["SubnetId"]
+    link = ec2.create_network_interface(SubnetId=subnet)["NetworkInterface"]["NetworkInterfaceId"]
+    ec2.create_tags(Resources=[link], Tags=owned)
+    world = cloud(document(provider={"network": False}, dns={"example.com": {"records": {"b": {"pool": "control"}}}}))
+
+    def removal():
+        provider = world.connect(world.spec)
+        inventory = world.runner.run(provider.observe_for_removal("c"))
+        return [step.id for step in provider.plan_destroy(inventory, ())], inventory.warnings
+
+    assert removal() == ([f"sweep:{link}"], ())
+    theirs = ec2.run_instances(ImageId="ami-00000001", MinCount=1, MaxCount=1, SubnetId=subnet)["Instances"][0][
+        "InstanceId"
+    ]
+    ec2.create_tags(Resources=[theirs], Tags=owned)
+    steps, (warning,) = removal()
+    assert steps == [] and theirs in warning
+
+
 def test_a_denial_is_no_absence_unless_the_file_does_without_that_service(cloud, aws):
     aws.before = lambda action, form: action == "ListRoles" and ("AccessDenied", "Not for you.")
     with pytest.raises(KubewrightError, match=r"iam list_roles: AccessDenied.\nNot for you.\n.*docs/aws.md"):

@@ -95,11 +95,15 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     aws.client("elb").create_load_balancer(
         LoadBalancerName="a1", Listeners=[listener], Subnets=[machine["SubnetId"]], SecurityGroups=[group], Tags=OWNED
     )
-    volume = ec2.create_volume(AvailabilityZone=f"{REGION}a", Size=1)["VolumeId"]
-    ec2.create_tags(Resources=[volume], Tags=OWNED)
+    volume, detached = (ec2.create_volume(AvailabilityZone=f"{REGION}a", Size=1)["VolumeId"] for _ in range(2))
+    ec2.create_tags(Resources=[volume, detached], Tags=OWNED)
+    ec2.attach_volume(VolumeId=volume, InstanceId=machine["InstanceId"], Device="/dev/xvdb")
     foreign = ec2.create_network_interface(**place)["NetworkInterface"]["NetworkInterfaceId"]
     (world.store.folder / "tofu.json").unlink()
     assert volume in world.removal().warnings[0]
+    assert {f"sweep:{volume}", f"sweep:{detached}"} & {x.id for x in world.removal("delete-data").steps} == {
+        f"sweep:{volume}"
+    }
     with pytest.raises(KubewrightError, match=foreign):
         world.destroy()
     ec2.delete_network_interface(NetworkInterfaceId=foreign)
@@ -131,7 +135,7 @@ def test_a_killed_run_is_resumed_and_a_brought_vpc_survives(cloud, aws, tmp_path
     world.document["addons"] = {"aws-ccm": False, "aws-csi": False}  # The command would fetch their charts.
     file = world.write(tmp_path / "kubewright.yaml")
 
-    # The answer to the launch never reaches OpenTofu.
+    # The answer to the launch never reaches OpenTofu. By then it has made the rest.
     launched, killed = threading.Event(), threading.Event()
     aws.after = lambda action, form: action == "RunInstances" and (launched.set() or killed.wait(60))
     with subprocess.Popen([sys.executable, "-m", "kubewright", "apply", "--yes", "-f", file]) as run:
@@ -144,6 +148,13 @@ def test_a_killed_run_is_resumed_and_a_brought_vpc_survives(cloud, aws, tmp_path
     killed.set()
     assert not left and aws.instances() and world.store.tofu_state("aws") is None
 
+    # As if it had also been killed before it revoked the rule that a new group has.
+    (rule,) = (
+        x
+        for x in ec2.describe_security_group_rules()["SecurityGroupRules"]
+        if tags(x).get("Name") == "c-nodes-all-0_0_0_0_0"
+    )
+    ec2.delete_tags(Resources=[rule["SecurityGroupRuleId"]], Tags=[{"Key": key} for key in tags(rule)])
     world.resume()
     assert "import" in {step.id for step in world.apply().steps}
     assert aws.actions.count("RunInstances") == 3

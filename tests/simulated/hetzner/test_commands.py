@@ -17,7 +17,7 @@ def starter(hetzner, repository, tmp_path, monkeypatch):
     text = Path("kubewright.yaml").read_text()
     Path("kubewright.yaml").write_text(text.replace("type: hetzner", f'type: hetzner, endpoint: "{hetzner.endpoint}"'))
 
-    async def complete(release, *_):
+    async def complete(release, *_, **__):
         release = release.model_copy(update={"kubernetes": "1.34.3"})
         checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
         return release.model_copy(update={"checksums": checksums})

@@ -1,5 +1,6 @@
 import pytest
 
+from kubewright.spec.dns_keys import Zone, certified_names
 from tests.unit.spec.samples import LOCAL, loaded, refusal
 from tests.unit.spec.test_clouds import CLOUD
 
@@ -18,6 +19,9 @@ FRONT = "balancers: {front: {ports: {a: {port: 80}}}}\n"
 
 def with_provider(settings):
     return AWS.replace("eu-west-1", f"eu-west-1, {settings}")
+
+
+PRIVATE = with_provider("network: false").replace("medium", "medium, public_ipv4: false") + "    public_ipv4: false\n"
 
 
 @pytest.mark.parametrize(
@@ -57,6 +61,11 @@ def with_provider(settings):
         (AWS + "    private_ip: 10.0.0.9\n    count: 2", "pools.work.private_ip", "one node alone"),
         (AWS + "    private_ip: 10.0.0.9\n    location: eu-west-1b", "pools.work.private_ip", "10.0.16.0/20"),
         (AWS + "    disk: {type: io2}", "pools.work.disk", "need iops"),
+        (AWS + "    disk: {iops: 50}", "pools.work.disk.iops", "at least 3000"),
+        (AWS + '    cloud_init: "#cloud-config\\na: [b"', "pools.work.cloud_init", "not a map in YAML"),
+        (AWS + "ssh: {allow: '2001:db8::/32'}", "ssh.allow", "let nobody in"),
+        (AWS + "    extra: {disable_api_termination: true}", "pools.work.extra.disable_api_termination", "itself"),
+        (PRIVATE + FRONT, "balancers.front", "Nobody would reach it"),
         (AWS + "    disk: 5", "pools.work.disk", "size in GB"),
         (AWS + "    cloud_init: hello", "pools.work.cloud_init", "#cloud-config"),
         (AWS + "    extra: {monitorng: true}", "pools.work.extra.monitorng", 'Did you mean "monitoring"'),
@@ -80,6 +89,11 @@ def with_provider(settings):
 def test_a_mistake_is_one_error_at_its_key(tmp_path, text, key, words):
     (problem,) = refusal(tmp_path, text).problems
     assert problem.key == key and words in f"{problem.message} {problem.fix}"
+
+
+def test_a_certificate_leaves_out_what_its_wildcard_covers():
+    zone = Zone(records={name: {} for name in ("@", "*", "k8s", "a.b")}, certificate={})
+    assert certified_names("example.com", zone) == ["*.example.com", "a.b.example.com", "example.com"]
 
 
 def test_values_are_read_as_people_type_them(tmp_path):

@@ -42,6 +42,11 @@ def tags_of(item: Json) -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in item.get("Tags") or item.get("TagSet") or ()}
 
 
+def ipv6_of(instance: Json) -> str | None:
+    links = (link for link in instance["NetworkInterfaces"] if link["Attachment"]["DeviceIndex"] == 0)
+    return next((item["Ipv6Address"] for link in links for item in link.get("Ipv6Addresses", ())), None)
+
+
 @contextlib.contextmanager
 def _explained(call: str) -> Iterator[None]:
     from botocore import exceptions, parsers

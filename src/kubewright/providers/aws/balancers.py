@@ -44,7 +44,7 @@ def _balancer(
         "load_balancer_type": "network",
         "internal": not balancer.public,
         "ip_address_type": "ipv4" if wishes.stack == "ipv4" else "dualstack",
-        "subnets": [subnet for _, subnet in sorted(network.subnets.items())],
+        "subnets": balancer.subnets or [subnet for _, subnet in sorted(network.subnets.items())],
         "security_groups": [group["id"]],
         "enable_cross_zone_load_balancing": True,  # Or a zone with no healthy target would answer nobody.
     }
@@ -67,7 +67,8 @@ def _balancer(
             "vpc_id": network.vpc,
             "port": target,
             "protocol": port.protocol.upper(),
-            "ip_address_type": "ipv6" if wishes.stack == "ipv6" else None,
+            # By its id, an instance would need a primary IPv6 address, which the provider cannot give it at launch.
+            **({"ip_address_type": "ipv6", "target_type": "ip"} if wishes.stack == "ipv6" else {}),
             "proxy_protocol_v2": port.proxy_protocol,
             "deregistration_delay": "30",
             "health_check": {
@@ -88,10 +89,12 @@ def _balancer(
         }
         yield wishes.tagged("aws_lb_listener", f"{key}-{port.port}", listener, part)
         yield from (
-            _target(x, targets.name, targets["arn"]) for x in wishes.nodes.values() if x.pool in (port.pools or ())
+            _target(x, targets.name, targets["arn"], "ipv6_addresses[0]" if wishes.stack == "ipv6" else "id")
+            for x in wishes.nodes.values()
+            if x.pool in (port.pools or ())
         )
 
 
-def _target(node: Node, group: str, arn: str) -> Block:
-    arguments = {"target_group_arn": arn, "target_id": Expression(f"aws_instance.{names.block_name(node.name)}.id")}
+def _target(node: Node, group: str, arn: str, by: str = "id") -> Block:
+    arguments = {"target_group_arn": arn, "target_id": Expression(f"aws_instance.{names.block_name(node.name)}.{by}")}
     return Block("aws_lb_target_group_attachment", names.block_name(node.name, group), arguments, machine_part(node))

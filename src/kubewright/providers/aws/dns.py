@@ -25,7 +25,7 @@ def records(wishes: Wishes) -> Iterator[Block]:
                     "name": name,
                     "type": kind,
                     "set_identifier": names.record_mark(
-                        wishes.record.name, wishes.record.id, node.name if node else None
+                        wishes.settings.region, wishes.record.name, wishes.record.id, node.name if node else None
                     ),
                     "weighted_routing_policy": {"weight": 1},
                 }
@@ -69,19 +69,31 @@ class Challenges:
         if not texts:
             yield
             return
-        sets = [
-            {"Name": name, "Type": "TXT", "TTL": 10, "ResourceRecords": [{"Value": f'"{x}"'} for x in values]}
-            for name, values in texts.items()
-        ]
-        change = await self._change("UPSERT", sets)
+        # Someone else's challenge may be under way at the same name.
+        records = await self.account.all(
+            "route53", "list_resource_record_sets", "ResourceRecordSets", HostedZoneId=self.zone
+        )
+        theirs = {names.record_name(x): x for x in records if x["Type"] == "TXT" and names.record_name(x) in texts}
+        ours = {}
+        for name, values in texts.items():
+            answers = [*theirs.get(name, {}).get("ResourceRecords", ()), *({"Value": f'"{x}"'} for x in values)]
+            ours[name] = {
+                "Name": name,
+                "Type": "TXT",
+                "TTL": 10,
+                "ResourceRecords": list({x["Value"]: x for x in answers}.values()),
+            }
+        change = await self._change([("UPSERT", item) for item in ours.values()])
         try:
             await self.account.wait("route53", "resource_record_sets_changed", Id=change["ChangeInfo"]["Id"])
             yield
         finally:
-            await self._change("DELETE", sets)
+            await self._change(
+                [("UPSERT", theirs[name]) if name in theirs else ("DELETE", x) for name, x in ours.items()]
+            )
 
-    async def _change(self, action: str, sets: Sequence[Json]) -> Json:
-        batch = {"Changes": [{"Action": action, "ResourceRecordSet": item} for item in sets]}
+    async def _change(self, changes: Sequence[tuple[str, Json]]) -> Json:
+        batch = {"Changes": [{"Action": action, "ResourceRecordSet": item} for action, item in changes]}
         return await self.account.call(
             "route53", "change_resource_record_sets", HostedZoneId=self.zone, ChangeBatch=batch
         )

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from kubewright.providers.aws import names
-from kubewright.providers.aws.account import Account, AwsError, Json, filters, tags_of
+from kubewright.providers.aws.account import Account, AwsError, Json, filters, ipv6_of, tags_of
 from kubewright.providers.aws.names import RESOURCE_TAG, block_name
 from kubewright.providers.base import CLUSTER_LABEL, ID_LABEL, NODE_LABEL
+from kubewright.providers.firewall_rules import ANYWHERE
 from kubewright.tofu.state import Found
 
 # Each may need those before it.
@@ -87,11 +88,19 @@ class Finder:
             return []
         wanted = filters(group_id=[group.id for group in groups])
         rules = await self._account.all("ec2", "describe_security_group_rules", "SecurityGroupRules", Filters=wanted)
-        return [
+        found = [
             item
             for kind, is_egress in zip(FIREWALL[1:], (False, True), strict=True)
             for item in self._tagged(kind, (x for x in rules if x["IsEgress"] == is_egress), "SecurityGroupRuleId")
         ]
+        # A new group lets all leave, and a killed run may not have got to revoke that. It is then kept or deleted.
+        for group, rule in ((x, rule) for x in groups for rule in rules if rule["GroupId"] == x.id):
+            peer = rule.get("CidrIpv4") or rule.get("CidrIpv6")
+            if rule["IsEgress"] and rule["IpProtocol"] == "-1" and peer in ANYWHERE and not rule.get("Tags"):
+                address = f"{FIREWALL[2]}.{block_name(group.name, 'all', peer)}"
+                if all(item.address != address for item in found):
+                    found.append(Found(address, rule["SecurityGroupRuleId"], group.cluster_id))
+        return found
 
     async def _profiles(self) -> list[Found]:
         ask, path = self._account.all, names.iam_path(self._region, self._cluster)
@@ -131,6 +140,7 @@ class Finder:
 
     async def _targets(self, found: list[Found], brought: Collection[str]) -> list[Found]:
         machines, targets = {x.id: x for x in _of_type(found, "aws_instance")}, []
+        machines |= {address: x for x in machines.values() if (address := ipv6_of(x.item))}
         groups = {arn: names.short(arn) for arn in brought} | {x.id: x.name for x in _of_type(found, BALANCERS[0])}
         for arn, group in groups.items() if machines else ():
             for item in await self._account.all(
@@ -138,16 +148,15 @@ class Finder:
             ):
                 if (machine := machines.get(item["Target"]["Id"])) and item["TargetHealth"]["State"] != "draining":
                     address = f"aws_lb_target_group_attachment.{block_name(machine.name, group)}"
-                    attributes = {"target_group_arn": arn, "target_id": machine.id}
+                    attributes = {"target_group_arn": arn, "target_id": item["Target"]["Id"]}
                     targets.append(Found(address, f"{arn}-{machine.id}", machine.cluster_id, machine.node, attributes))
         return targets
 
     def _records(self, zones: Mapping[str, list[Json]]) -> Iterator[Found]:
+        prefix = names.record_prefix(self._region, self._cluster)
         for zone, item in ((zone, item) for zone, items in zones.items() for item in items):
-            if (mark := item.get("SetIdentifier", "")).startswith(f"kubewright:{self._cluster}:") and mark.count(
-                ":"
-            ) == 3:
-                (cluster_id, ending), name = mark.split(":")[2:], names.record_name(item)
+            if (mark := item.get("SetIdentifier", "")).startswith(prefix):
+                (cluster_id, _, ending), name = mark.removeprefix(prefix).partition(":"), names.record_name(item)
                 node = f"{self._cluster}-{ending}" if ending else None
                 attributes = {"zone_id": zone, "name": name, "type": item["Type"], "set_identifier": mark}
                 address = f"aws_route53_record.{block_name(name, item['Type'], node)}"

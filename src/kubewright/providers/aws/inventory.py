@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from kubewright.providers.aws import names
-from kubewright.providers.aws.account import Json, tags_of
+from kubewright.providers.aws.account import Json, ipv6_of, tags_of
 from kubewright.providers.aws.region import ARCHITECTURES, Region
 from kubewright.providers.base import Inventory, Resource
 from kubewright.spec.aws_checks import has_public_ipv4
@@ -91,8 +91,7 @@ def _state(holdings: Holdings, spec: ClusterSpec | None, machine: Found) -> dict
         elastic.item["PublicIp"] if elastic else instance.get("PublicIpAddress"),
         instance["PrivateIpAddress"],
     )
-    links = sorted(instance["NetworkInterfaces"], key=lambda link: link["Attachment"]["DeviceIndex"])[:1]
-    ipv6 = next((x["Ipv6Address"] for link in links for x in link.get("Ipv6Addresses", ())), None)
+    ipv6 = ipv6_of(instance)
     node = templates(spec).get(stem_of(machine.node or "")) if spec else None
     address = public or (ipv6 if ipv6 and not (node and node.ssh.bastion) else private)
     inner = tuple(ipv6 if ":" in text else private for text in (spec.network.pods if spec else ("",)))

@@ -34,14 +34,14 @@ _AT_CREATION = (
         "key_name",
         "root_block_device",
     ),
-    *("ipv6_address_count", "enable_primary_ipv6", "instance_market_options", "volume_tags"),
+    *("ipv6_address_count", "instance_market_options", "volume_tags"),
     *("user_data", "user_data_base64", "user_data_replace_on_change"),
 )
 
 
-def first_boot(node: Node, public_key: str) -> str:
+def first_boot(node: Node, public_keys: Sequence[str]) -> str:
     own = user_data(
-        hostname=node.name, user=node.ssh.user, port=node.ssh.port, public_keys=[public_key], is_immutable=False
+        hostname=node.name, user=node.ssh.user, port=node.ssh.port, public_keys=public_keys, is_immutable=False
     )
     if node.server.cloud_init is None:
         return own
@@ -54,8 +54,8 @@ def first_boot(node: Node, public_key: str) -> str:
     return message.as_string()
 
 
-def _packed(node: Node, public_key: str) -> str:
-    data = gzip.compress(first_boot(node, public_key).encode(), mtime=0)
+def _packed(node: Node, public_keys: Sequence[str]) -> str:
+    data = gzip.compress(first_boot(node, public_keys).encode(), mtime=0)
     if len(data) > _MOST_USER_DATA:
         what = f"{dotted(node.path)}.cloud_init packs into {len(data)} bytes, and AWS takes {_MOST_USER_DATA}."
         raise InputError(what, fix="Shorten it, or use os.before_install.")
@@ -100,14 +100,14 @@ def machines(
             "subnet_id": present.item["SubnetId"] if present else network.subnets[site["location"]],
             "private_ip": server.private_ip,
             "associate_public_ip_address": has_public_ipv4(wishes.spec, wishes.settings, server),
-            **({"ipv6_address_count": 1, "enable_primary_ipv6": True} if wishes.stack != "ipv4" else {}),
+            "ipv6_address_count": None if wishes.stack == "ipv4" else 1,
             "vpc_security_group_ids": [group],
             "source_dest_check": plugin_of(wishes.spec) == "flannel",  # The others may route pods' packets as they are.
             "key_name": pair["key_name"]
             if pair
             else (wishes.settings.key_pair or None) and wishes.settings.key_pair.existing,
             "iam_instance_profile": profile[-1]["name"] if profile else brought.existing if brought else None,
-            "user_data_base64": _packed(node, public_key),
+            "user_data_base64": _packed(node, [public_key, *wishes.holdings.region.public_keys]),
             "metadata_options": {
                 "http_endpoint": "enabled",
                 "http_tokens": "required",

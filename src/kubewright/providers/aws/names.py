@@ -28,9 +28,13 @@ def iam_path(region: str | None, cluster: str) -> str:
     return f"/kubewright/{region}/{cluster}/"
 
 
-def record_mark(cluster: str, cluster_id: str, node: str | None) -> str:
-    """A record takes no tags, but a weighted one has an identifier."""
-    return f"kubewright:{cluster}:{cluster_id}:{(node or '').removeprefix(f'{cluster}-')}"
+def record_prefix(region: str | None, cluster: str) -> str:
+    """A record takes no tags, but a weighted one has an identifier. A zone spans all regions."""
+    return f"kubewright:{region}:{cluster}:"
+
+
+def record_mark(region: str | None, cluster: str, cluster_id: str, node: str | None) -> str:
+    return f"{record_prefix(region, cluster)}{cluster_id}:{(node or '').removeprefix(f'{cluster}-')}"
 
 
 def record_name(item: dict[str, str]) -> str:

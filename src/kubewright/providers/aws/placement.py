@@ -18,6 +18,7 @@ from kubewright.spec.dns_keys import full_name
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, provider_of, stem_of
 from kubewright.spec.problems import dotted, quoted
+from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord
 
 _USUAL_ZONES = 3
@@ -27,7 +28,12 @@ def place(spec: ClusterSpec, staying: Sequence[str], record: ClusterRecord | Non
     region, wanted = holdings.region, templates(spec)
     new = {stem_of(name) for name in staying if name not in holdings.machines}
     problems = region.problems or [x for stem in sorted(new) for x in _unavailable(spec, region, wanted[stem])]
-    if problems := [*problems, *_taken_names(spec, region), *_own_as_brought(spec, holdings)]:
+    if problems := [
+        *problems,
+        *_taken_names(spec, region),
+        *_own_as_brought(spec, holdings),
+        *_held_addresses(spec, holdings),
+    ]:
         raise combined(f"Nothing was changed in {spec.name}.", problems)
     known = record.nodes if record else {}
     # A machine that is off tells no address.
@@ -103,14 +109,24 @@ def _unavailable(spec: ClusterSpec, region: Region, node: Node) -> Iterator[Kube
 
 
 def _taken_names(spec: ClusterSpec, region: Region) -> Iterator[KubewrightError]:
+    prefix = names.record_prefix(provider_of(spec).region, spec.name)
     for domain, own in region.hosted_zones.items():
         wanted = {full_name(name, domain) for name in (spec.dns or {})[domain].records}
-        others = (
-            x for x in region.records[own] if not x.get("SetIdentifier", "").startswith(f"kubewright:{spec.name}:")
-        )
+        others = (x for x in region.records[own] if not x.get("SetIdentifier", "").startswith(prefix))
         for name in sorted({names.record_name(x) for x in others if x["Type"] in ("A", "AAAA", "CNAME")} & wanted):
             what = f"There is a record {name} that kubewright did not make for this cluster."
             yield RefusedError(what, fix="Delete it at Route 53, or choose another name.")
+
+
+def _held_addresses(spec: ClusterSpec, holdings: Holdings) -> Iterator[KubewrightError]:
+    """Only a node's own successor waits for it to leave."""
+    holders = {item.item.get("PrivateIpAddress"): name for name, item in holdings.machines.items()}
+    for stem, node in templates(spec).items():
+        if node.server.private_ip and stem_of(holder := holders.get(node.server.private_ip, f"{stem}-1")) != stem:
+            what = f"{holder} has {node.server.private_ip}, which {dotted(node.path)} asks for."
+            yield RefusedError(
+                what, fix="Remove or replace that node in one apply, and give out its address in the next."
+            )
 
 
 def _own_as_brought(spec: ClusterSpec, holdings: Holdings) -> Iterator[KubewrightError]:
@@ -129,5 +145,8 @@ def _warnings(spec: ClusterSpec) -> Iterator[str]:
         if not is_plain(key + value):
             yield f"Balancers and IAM refuse some characters of the label {quoted(key)}, so they go without it."
     has_balancers = any(not balancer.existing for balancer in (spec.balancers or {}).values())
-    if has_balancers and (spec.firewall is False or (spec.firewall and spec.firewall.existing)):
-        yield "Your security group has to let the balancers reach the nodes' target ports."
+    if spec.firewall is False or (spec.firewall and spec.firewall.existing):
+        if has_balancers:
+            yield "Your security group has to let the balancers reach the nodes' target ports."
+        if wiring_of(spec).cloud_controller:
+            yield f"aws-ccm opens your security group for services only if it has the tag {names.controllers_tag(spec.name)}."

@@ -14,7 +14,7 @@ from kubewright.providers.aws.inventory import Holdings, inventory_of, is_off
 from kubewright.providers.aws.region import Region
 from kubewright.providers.aws.wishes import Wishes
 from kubewright.providers.base import Inventory, Placement, machine_step
-from kubewright.spec.aws_checks import own_range
+from kubewright.spec.aws_checks import has_own_vpc, own_range
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import provider_of, servers_of
@@ -81,13 +81,12 @@ class AwsProvider:
             item = replace(item, address=f"{item.address}-{len(found)}") if item.address in found else item
             found[item.address] = item
         self._engine.adopt(list(found.values()), finding.TYPES)
-        vpc = next((x.item["VpcId"] for x in found.values() if x.item and x.item.get("VpcId")), None)
-        made = await strays.find(self._account, cluster, vpc) if vpc else ()
-        kept = ", ".join(stray.id for stray in made if stray.noun == "volume")
-        warning = f"The volumes of its claims stay, unless you add --allow delete-data: {kept}."
-        return replace(
-            inventory_of(Holdings(cluster, offer, found, strays=made), None), warnings=(warning,) * bool(kept)
+        own = (item.item["VpcId"] for item in found.values() if item.item and item.item.get("VpcId"))
+        machines = [item.id for item in found.values() if item.type == "aws_instance"]
+        made, warnings = await strays.find(
+            self._account, cluster, next(own, None) or await self._brought_vpc(), machines
         )
+        return replace(inventory_of(Holdings(cluster, offer, found, strays=made), None), warnings=warnings)
 
     async def preview(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Inventory:
         holdings = replace(inventory.details, public_keys=dict(public_keys))
@@ -103,7 +102,7 @@ class AwsProvider:
         nodes = {name: node.model_copy(update={"site": sites[name]}) for name, node in record.nodes.items()}
         ranges = (own_range(self._settings) or "10.0.0.0/8",)
         wishes = self._wishes(record.model_copy(update={"nodes": nodes, "machine_ranges": ranges}), holdings)
-        texts = {f"cloud-init/{name}.yaml": machines.first_boot(x, keys[x.pool]) for name, x in wishes.nodes.items()}
+        texts = {f"cloud-init/{name}.yaml": machines.first_boot(x, [keys[x.pool]]) for name, x in wishes.nodes.items()}
         return texts | {f"tofu/{wishes.path[1]}/main.tf.json": resources.config_of(wishes).text()}
 
     def challenges(self, domain: str, inventory: Inventory) -> dns.Challenges:
@@ -177,6 +176,10 @@ class AwsProvider:
     def _wishes(self, record: ClusterRecord, holdings: Holdings) -> Wishes:
         assert self._spec, "a plan is of a file"
         return Wishes(self._spec, record, holdings)
+
+    async def _brought_vpc(self) -> str | None:
+        vpc = None if has_own_vpc(self._settings) else await region.brought_vpc(self._account, self._settings)
+        return vpc["VpcId"] if vpc else None
 
     async def _region(self) -> Region:
         caller = await self._account.call("sts", "get_caller_identity")

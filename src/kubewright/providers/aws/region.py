@@ -9,6 +9,7 @@ from kubewright.providers.aws.account import Account, Json, filters
 from kubewright.providers.base import unknown
 from kubewright.spec.aws_checks import has_own_vpc, network_of, own_range, stack_of
 from kubewright.spec.aws_images import DEFAULT_IMAGE, IMAGES
+from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import provider_of, servers_of
 from kubewright.spec.problems import quoted
@@ -27,6 +28,7 @@ class Region:
     gateway: str | None = None
     group: str | None = None  # The nodes' security group, if it is not kubewright's.
     subnets: dict[str, str] = field(default_factory=dict)  # Ids by zone.
+    public_keys: list[str] = field(default_factory=list)  # By itself, a key pair reaches only the image's own user.
     balancers: dict[str, Json] = field(default_factory=dict)
     hosted_zones: dict[str, str] = field(default_factory=dict)  # Ids by domain.
     records: dict[str, list[Json]] = field(default_factory=dict)  # By a zone's id.
@@ -88,13 +90,18 @@ async def _machines(account: Account, spec: ClusterSpec, region: Region) -> None
             region.images[image, machine] = max(images, key=lambda item: item["CreationDate"])
 
 
+async def brought_vpc(account: Account, settings: Provider) -> Json | None:
+    existing = network_of(settings).existing
+    search = filters(vpc_id=str(existing)) if existing else filters(is_default="true")
+    return next(iter(await account.all("ec2", "describe_vpcs", "Vpcs", Filters=search)), None)
+
+
 async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
     settings = provider_of(spec)
     if has_own_vpc(settings):
         return None
     network = network_of(settings)
-    search = filters(vpc_id=str(network.existing)) if network.existing else [{"Name": "isDefault", "Values": ["true"]}]
-    region.vpc = next(iter(await account.all("ec2", "describe_vpcs", "Vpcs", Filters=search)), None)
+    region.vpc = await brought_vpc(account, settings)
     if region.vpc is None:
         return region.lacks(f"VPC {network.existing}" if network.existing else "default VPC", "network")
     vpc = region.vpc["VpcId"]
@@ -112,8 +119,9 @@ async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
         region.gateway = gateways[0]["InternetGatewayId"] if gateways else None
         return None if gateways else region.lacks(f"internet gateway on {vpc}", "network")
     subnets = await account.all("ec2", "describe_subnets", "Subnets", Filters=filters(vpc_id=vpc))
-    for missing in sorted({*(network.subnets or ())} - {subnet["SubnetId"] for subnet in subnets}):
-        region.lacks(f"subnet {missing} in {vpc}", "network.subnets")
+    fronts = [subnet for balancer in (spec.balancers or {}).values() for subnet in balancer.subnets or ()]
+    for missing in sorted({*(network.subnets or ()), *fronts} - {subnet["SubnetId"] for subnet in subnets}):
+        region.lacks(f"subnet {missing} in {vpc}", "subnets")
     for subnet in subnets:
         own, zone = subnet["SubnetId"], subnet["AvailabilityZone"]
         if own in network.subnets if network.subnets else network.existing or subnet["DefaultForAz"]:
@@ -128,8 +136,11 @@ async def _network(account: Account, spec: ClusterSpec, region: Region) -> None:
 async def _brought(account: Account, spec: ClusterSpec, region: Region) -> None:
     settings = provider_of(spec)
     pair = settings.key_pair and settings.key_pair.existing
-    if pair and not await account.all("ec2", "describe_key_pairs", "KeyPairs", KeyNames=[pair]):
-        region.lacks(f"key pair {quoted(pair)}", "key_pair.existing")
+    if pair:
+        pairs = await account.all("ec2", "describe_key_pairs", "KeyPairs", KeyNames=[pair], IncludePublicKey=True)
+        region.public_keys = [item["PublicKey"] for item in pairs if item.get("PublicKey")]
+        if not pairs:
+            region.lacks(f"key pair {quoted(pair)}", "key_pair.existing")
     for name, pool in spec.pools.items():
         profile = pool.instance_profile and pool.instance_profile.existing
         if profile and not await account.all(

@@ -28,7 +28,8 @@ _NOUNS = {
 
 def _deletions(engine: Engine, config: Config, doomed: Iterable[Found], reason: str) -> Iterator[Step[object]]:
     groups: dict[tuple[str | None, str], list[Found]] = defaultdict(list)
-    for item in doomed:
+    # Machines first. If not all steps can run at once, what they share must not come before them.
+    for item in sorted(doomed, key=lambda item: item.node is None):
         groups[item.node, "" if item.node else _NOUNS[item.type]].append(item)
     for (node, noun), items in groups.items():
         if node:

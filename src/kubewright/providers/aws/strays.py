@@ -1,7 +1,7 @@
 """What the cluster's controllers made, which would keep its network from being deleted."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from kubewright.errors import KubewrightError
 from kubewright.providers.aws import names
 from kubewright.providers.aws.account import Account, AwsError, Json, filters, tags_of
 from kubewright.providers.aws.finding import with_tags
+from kubewright.providers.base import ID_LABEL
 
 PATIENCE_SECONDS, _PAUSE_SECONDS = 600, 5
 _IN_USE = ("DependencyViolation", "ResourceInUse", "VolumeInUse", "InvalidNetworkInterface.InUse")
@@ -45,24 +46,45 @@ class Stray:
         return f"the {self.noun} {self.id.partition('/')[2] or self.id}"
 
 
-async def find(account: Account, cluster: str, vpc: str) -> tuple[Stray, ...]:
-    """Those that the cluster owns by their tag, and in its VPC. What is shared is not its own."""
-    tag, strays = names.controllers_tag(cluster), list[Stray]()
+async def find(
+    account: Account, cluster: str, vpc: str | None, machines: Collection[str]
+) -> tuple[tuple[Stray, ...], tuple[str, ...]]:
+    """And warnings about what stays. The tag has only the cluster's name, so it proves nothing by itself."""
+    tag, strays, loose = names.controllers_tag(cluster), list[Stray](), list[str]()
+    tagged = filters(**{f"tag:{tag}": "owned"})
+    namesakes = [
+        instance["InstanceId"]
+        for item in await account.all("ec2", "describe_instances", "Reservations", Filters=tagged)
+        for instance in item["Instances"]
+        if instance.get("VpcId") == vpc
+        and instance["State"]["Name"] != "terminated"
+        and ID_LABEL not in tags_of(instance)
+    ]
     for noun, (service, operation, key, id_key, _) in _KINDS.items():
         try:
             if service == "ec2":
-                items = await account.all(service, operation, key, Filters=filters(**{f"tag:{tag}": "owned"}))
+                items = await account.all(service, operation, key, Filters=tagged)
             else:
                 items = await with_tags(account, await account.all(service, operation, key), id_key)
         except AwsError as error:
             if not error.is_denial:  # What it then fails to remove is named as the network is deleted.
                 raise
             continue
-        for item in items:
-            tags, place = tags_of(item), item.get("VpcId") or item.get("VPCId") or vpc
-            if tags.get(tag) == "owned" and names.RESOURCE_TAG not in tags and place == vpc:
+        for item in (x for x in items if tags_of(x).get(tag) == "owned" and names.RESOURCE_TAG not in tags_of(x)):
+            if noun == "volume" and not item["Attachments"]:
+                loose.append(item[id_key])
+            elif (noun == "volume" and any(link["InstanceId"] in machines for link in item["Attachments"])) or (
+                vpc and vpc == (item.get("VpcId") or item.get("VPCId")) and not namesakes
+            ):
                 strays.append(Stray(noun, item[id_key]))
-    return tuple(strays)
+    notes = {
+        "The volumes of its claims stay, unless you add --allow delete-data": [
+            x.id for x in strays if x.noun == "volume"
+        ],
+        "Detached volumes stay, since they may be of another cluster of this name": loose,
+        "What controllers made stays, since another cluster of this name has machines in the VPC": namesakes,
+    }
+    return tuple(strays), tuple(f"{text}: {', '.join(ids)}." for text, ids in notes.items() if ids)
 
 
 @dataclass(frozen=True)

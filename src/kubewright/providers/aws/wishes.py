@@ -48,7 +48,8 @@ class Wishes:
 
     def name(self, what: str, longest: int) -> str:
         """Unique in the account, also beside an earlier cluster of this name."""
-        return f"{f'{self.record.name}-{what}'[: longest - 7].rstrip('-')}-{names.short(f'{self.record.id} {what}')}"
+        name = re.sub("^(sg|internal)-", r"kw-\1-", f"{self.record.name}-{what}")  # AWS keeps those for itself.
+        return f"{name[: longest - 7].rstrip('-')}-{names.short(f'{self.record.id} {what}')}"
 
     def tags(self, name: str, node: str | None = None) -> dict[str, str]:
         own = {"Name": node or f"{self.record.name}-{name.removeprefix('_')}", names.RESOURCE_TAG: name}
