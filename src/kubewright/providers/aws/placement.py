@@ -149,4 +149,4 @@ def _warnings(spec: ClusterSpec) -> Iterator[str]:
         if has_balancers:
             yield "Your security group has to let the balancers reach the nodes' target ports."
         if wiring_of(spec).cloud_controller:
-            yield f"aws-ccm opens your security group for services only if it has the tag {names.controllers_tag(spec.name)}."
+            yield f"For services, aws-ccm needs your security group to have the tag {names.controllers_tag(spec.name)}."
