@@ -1,7 +1,7 @@
 """What the rest of kubewright needs from a source of machines."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -134,6 +134,25 @@ class Scaling(Protocol):
 class Challenges(Protocol):
     def published(self, texts: Mapping[str, Sequence[str]]) -> AbstractAsyncContextManager[None]:
         """Those TXT records are in the zone, on all its servers, for as long as this lasts."""
+
+
+class ReachedBySsh:
+    """For machines with a stock system, to which kubewright has no other way."""
+
+    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
+        return {}
+
+    def built_in_release(self, version: str) -> Release | None:
+        return None
+
+    def retarget(self, record: ClusterRecord) -> None:
+        return None
+
+    def deliver(self, node: str, release: Release) -> None:
+        return None
 
 
 class WithoutOpenTofu:

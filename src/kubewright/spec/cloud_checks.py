@@ -147,7 +147,8 @@ def _firewall(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
         path = ("firewall", "rules", key)
         if (rule.protocol in ("tcp", "udp")) != bool(rule.port) and not doubts.about(*path, "port"):
             yield Fault(path, "TCP and UDP need a port, and the others take none.", "For all ports, write 1-65535.")
-        if rule.direction == "out" and spec.firewall and spec.firewall.egress == "open":
+        is_open = spec.firewall and spec.firewall.egress == "open" and not doubts.about("firewall", "egress")
+        if rule.direction == "out" and is_open:
             yield Fault(
                 (*path, "direction"), "All may leave already.", "Set firewall.egress: restricted, or remove it."
             )

@@ -65,6 +65,7 @@ PRIVATE = with_provider("network: false").replace("medium", "medium, public_ipv4
         (AWS + '    cloud_init: "#cloud-config\\na: [b"', "pools.work.cloud_init", "not a map in YAML"),
         (AWS + "ssh: {allow: '2001:db8::/32'}", "ssh.allow", "let nobody in"),
         (AWS + "    extra: {disable_api_termination: true}", "pools.work.extra.disable_api_termination", "itself"),
+        (AWS + "firewall: {egress: Closed, rules: {a: {direction: out, port: 25}}}", "firewall.egress", '"closed"'),
         (PRIVATE + FRONT, "balancers.front", "Nobody would reach it"),
         (AWS + "    disk: 5", "pools.work.disk", "size in GB"),
         (AWS + "    cloud_init: hello", "pools.work.cloud_init", "#cloud-config"),

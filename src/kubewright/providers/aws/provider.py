@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from kubewright.engine.steps import Action, Report, Step
@@ -13,7 +12,7 @@ from kubewright.providers.aws.account import Account
 from kubewright.providers.aws.inventory import Holdings, inventory_of, is_off
 from kubewright.providers.aws.region import Region
 from kubewright.providers.aws.wishes import Wishes
-from kubewright.providers.base import Inventory, Placement, machine_step
+from kubewright.providers.base import Inventory, Placement, ReachedBySsh, machine_step
 from kubewright.spec.aws_checks import has_own_vpc, own_range
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
@@ -43,7 +42,7 @@ class Start:
             await self.then.run(context, report)
 
 
-class AwsProvider:
+class AwsProvider(ReachedBySsh):
     makes_machines = True
     traits = Traits()
     revealing_steps = ("machine:", "balancer")
@@ -108,15 +107,6 @@ class AwsProvider:
     def challenges(self, domain: str, inventory: Inventory) -> dns.Challenges:
         return dns.Challenges(self._account, inventory.details.region.hosted_zones[domain])
 
-    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
-        return nullcontext()
-
-    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
-        return {}
-
-    def built_in_release(self, version: str) -> Release | None:
-        return None
-
     def place(
         self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
     ) -> Placement:
@@ -154,9 +144,6 @@ class AwsProvider:
     def scaling(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> None:
         return None
 
-    def retarget(self, record: ClusterRecord) -> None:
-        return None
-
     def delete(self, node: str, inventory: Inventory) -> Action[object] | None:
         holdings: Holdings = inventory.details
         if node not in holdings.machines or holdings.preview is None:
@@ -164,9 +151,6 @@ class AwsProvider:
         return steps.deleting(
             self._engine, holdings.preview.config, [x for x in holdings.found.values() if x.node == node]
         )
-
-    def deliver(self, node: str, release: Release) -> None:
-        return None
 
     def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
         return removal.destruction(

@@ -1,12 +1,11 @@
 """Observes and plans a cluster's part of a Hetzner project."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from kubewright.engine.steps import Step
 from kubewright.hosts.traits import Traits
-from kubewright.providers.base import Inventory, Placement, Scaling, WithoutOpenTofu
+from kubewright.providers.base import Inventory, Placement, ReachedBySsh, Scaling, WithoutOpenTofu
 from kubewright.providers.hetzner import attachments, balancers, networks, placement, removal, servers
 from kubewright.providers.hetzner import project as projects
 from kubewright.providers.hetzner.actions import Cloud, Delete
@@ -23,7 +22,7 @@ from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import Release
 
 
-class HetznerProvider(WithoutOpenTofu):
+class HetznerProvider(WithoutOpenTofu, ReachedBySsh):
     makes_machines = True
     traits = Traits()
     revealing_steps = ("machine:", "attach:", "balancer")
@@ -47,15 +46,6 @@ class HetznerProvider(WithoutOpenTofu):
         if network and network.existing and (item := await self._cloud.api.get("networks", int(network.existing))):
             self._cloud.api.note("networks", [project.brought.setdefault("network", item)])
         return inventory_of(await projects.with_strangers(self._cloud.api, project), self._settings, None)
-
-    def exclusive(self, cluster: str, command: str) -> AbstractContextManager[object]:
-        return nullcontext()
-
-    async def read_files(self, inventory: Inventory, path: str) -> dict[str, str]:
-        return {}
-
-    def built_in_release(self, version: str) -> Release | None:
-        return None
 
     def place(
         self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
@@ -87,15 +77,9 @@ class HetznerProvider(WithoutOpenTofu):
         wishes = self._wishes(record, inventory)
         return HetznerScaling(wishes, public_keys) if autoscaled_nodes(wishes.spec) else None
 
-    def retarget(self, record: ClusterRecord) -> None:
-        return None
-
     def delete(self, node: str, inventory: Inventory) -> Delete | None:
         server = (inventory.details.scaled() | inventory.details.own("servers")).get(node)
         return Delete(self._cloud, "servers", server["id"]) if server else None
-
-    def deliver(self, node: str, release: Release) -> None:
-        return None
 
     def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
         return removal.destruction(self._cloud, inventory.details, allow)
