@@ -65,7 +65,7 @@ roll_back() {
   local name names outcome="The old manifests are back."
   names=$(on_trial)
   echo "-- $1:"
-  tail -n 5 "$(ls -t /var/log/pods/kube-system_"$1"-*/*/*.log | head -n 1)" | cut -d' ' -f4- | cut -c-300 || true
+  tail -n 5 "$(last_log "$1")" | cut -d' ' -f4- | cut -c-300 || true
   say "putting the old manifests back"
   for name in $(tac <<<"$names"); do place_manifest "$name" "$TRIAL/$name.yaml"; done
   for name in $names; do comes_up "$name" || outcome="The old manifests are back, but $name is still down."; done

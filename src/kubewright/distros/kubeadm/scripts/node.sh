@@ -1,6 +1,9 @@
 # Makes this host a control plane or a worker.
 CONFIG=$STATE/kubeadm.yaml
 
+# A container that has just been restarted has said nothing yet.
+last_log() { find /var/log/pods/kube-system_"$1"-* -name '*.log' -size +0 -exec ls -t {} + 2>/dev/null | grep -m 1 .; }
+
 # kubeadm_or_fail WHAT ARGUMENT...: its own last words, and those of whatever it was waiting for.
 kubeadm_or_fail() {
   local output log
@@ -9,7 +12,7 @@ kubeadm_or_fail() {
   echo "-- the kubelet:"
   unit_log kubelet 6 | cut -c-300
   for log in etcd kube-apiserver kube-controller-manager kube-scheduler; do
-    log=$(ls -t /var/log/pods/kube-system_"$log"-*/*/*.log 2>/dev/null | head -n 1) || continue
+    log=$(last_log "$log") || continue
     echo "-- $log:"
     tail -n 3 "$log" | cut -d' ' -f4- | cut -c-300
   done
