@@ -22,7 +22,7 @@ def starter(hetzner, repository, tmp_path, monkeypatch):
         checksums = {item.path: "0" * 64 for item in upstream.downloads(release, "amd64")}
         return release.model_copy(update={"checksums": checksums})
 
-    async def chart(bundle, reader):
+    async def chart(bundle, *_):
         return repository.publish(bundle.chart.name, bundle.version).read_bytes()
 
     monkeypatch.setattr(sources, "chart", chart)
