@@ -5,9 +5,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
-from pathlib import Path
 
-import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
@@ -16,8 +14,9 @@ from kubewright.distros import authorities
 from kubewright.distros.k3s import distribution
 from kubewright.hosts.facts import read_sections
 from kubewright.hosts.session import program
-from kubewright.providers.local.parts import cache_folder
+from kubewright.providers.local.image import seed_folder
 from kubewright.spec.writing import to_yaml
+from tests.rig import build
 
 K3S, SERVER = distribution.K3s(), "/var/lib/rancher/k3s/server"
 ADDRESSES = {"s1": "127.0.0.1", "s2": "127.0.0.2"}
@@ -59,15 +58,11 @@ def member(etcd, name, data, tls):
             process.kill()
 
 
-def test_members_snapshots_and_the_jump_in_revision(rack):
-    etcd = shutil.which("etcdutl") or next(
-        cache_folder().glob("containerd-*/*/snapshots/*/fs/usr/local/bin/etcdutl"), None
-    )
-    if etcd is None:
-        pytest.skip("There is no etcd here. kubewright prepare on a local file fetches one.")
+def test_members_snapshots_and_the_jump_in_revision(site, rack):
+    (etcd,) = seed_folder(build.VERSION).glob("*/snapshots/*/fs/usr/local/bin/etcdutl")
     rack.cluster(["s1"])
     rack.path("s1", "/usr/local/sbin/ip").unlink()
-    shutil.copytree(Path(etcd).parent, tools := rack.path("s1", "/usr/local/lib/kubewright/etcd"), ignore=_all_but_etcd)
+    shutil.copytree(etcd.parent, tools := rack.path("s1", "/usr/local/lib/kubewright/etcd"), ignore=_all_but_etcd)
     write_certificates(tls := rack.path("s1", f"{SERVER}/tls/etcd"))
 
     def run(script):
