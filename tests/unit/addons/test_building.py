@@ -88,6 +88,22 @@ environments:
     assert other["Secret"]["metadata"]["name"] != found["Secret"]["metadata"]["name"]
 
 
+def test_a_generators_object_is_made_and_a_crds_reference_follows_its_name(tmp_path):
+    reference = {"x-kubernetes-object-ref-api-version": "v1", "x-kubernetes-object-ref-kind": "ConfigMap"}
+    properties = {"apiVersion": {}, "kind": {}, "metadata": {}, "settings": reference}
+    widget = {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "first"}}
+    generator = {"apiVersion": "builtin", "kind": "ConfigMapGenerator", "metadata": {"name": "conf"}}
+    files = {
+        "widget.yaml": widget | {"settings": {"name": "conf"}},
+        "schema.yaml": {"example.com/v1.Widget": {"Schema": {"properties": properties}}},
+        "conf.yaml": generator | {"literals": ["colour=red"]},
+    }
+    workload = "    {manifests: widget.yaml, generators: conf.yaml, crds: schema.yaml, name_prefix: p-}"
+    found = by_kind(result(charts.write(tmp_path, files), workload))
+    assert found["ConfigMap"]["data"] == {"colour": "red"}
+    assert found["Widget"]["settings"]["name"] == found["ConfigMap"]["metadata"]["name"] != "conf"
+
+
 @pytest.mark.parametrize(
     "saved", [NOTE, "\ufeff" + NOTE, NOTE.replace("\n", "\r\n"), f"---\n# Nothing.\n---\n{NOTE}---\n"]
 )
