@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
+from kubewright.spec.base import Secret
 from kubewright.spec.problems import Fault, KeyPath, Problem, dotted, suggest
-from kubewright.spec.sections import keys_at
+from kubewright.spec.sections import keys_at, section_at
 from kubewright.spec.tree import Tree
 
 _SIZES = {"count": "autoscale", "autoscale": "count"}
-_SECRETS = [
-    (key,) for key in ("private_key", "passphrase", "password", "token", "access_key", "secret_key", "sas_token")
-]
 
 
 def _is_replaced_whole(path: KeyPath) -> bool:
     # A secret is one reference: {env: X} over {file: y} must not become both.
     if _is_in_values(path):
         return False
-    is_secret = path[-1:] in _SECRETS or (len(path) == 4 and path[2] in ("secret_values", "parameters"))
+    is_secret = section_at(path) is Secret or (len(path) == 4 and path[2] in ("secret_values", "parameters"))
     return is_secret or (len(path) == 3 and path[::2] == ("pools", "hosts"))
 
 

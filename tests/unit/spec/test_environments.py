@@ -1,7 +1,12 @@
+import functools
+import operator
+
 import pytest
 
 from kubewright.errors import InputError
+from kubewright.spec.nodes import resolved
 from tests.unit.spec.samples import LOCAL, STATIC, loaded, places, refusal
+from tests.unit.spec.test_clouds import CLOUD
 
 STAGING = "environments:\n  staging:\n    "
 OWN_HOSTS = "pools:\n      control: {hosts: {s1: {address: 192.0.2.9}}}\n      work:"
@@ -86,3 +91,20 @@ def test_selecting(tmp_path, environment, cluster, names):
 def test_selecting_what_is_not_there(tmp_path, environment, cluster, fix):
     with pytest.raises(InputError, match=fix):
         loaded(tmp_path, TWO).select(environment, cluster)
+
+
+@pytest.mark.parametrize(
+    ("shape", "path"),
+    [
+        ("kubernetes: {install: {authority: %s}}", "kubernetes.install.authority"),
+        ("kubernetes: {registries: {quay: {authority: %s}}}", "kubernetes.registries.quay.authority"),
+        ("kubernetes: {distribution: k3s, token: %s}", "kubernetes.token"),
+        ("ssh: {bastion: {address: jump, private_key: %s}}", "ssh.bastion.private_key"),
+        ("store: {passphrase: %s}", "store.passphrase"),
+        ("addons: {rancher: {registration_url: %s}}", "addons.rancher.registration_url"),
+    ],
+)
+def test_an_environments_secret_takes_the_place_of_the_bases_whatever_its_key(tmp_path, shape, path):
+    text = CLOUD + shape % "{file: base}" + "\n" + STAGING + shape % "{env: OWN}"
+    (spec,) = loaded(tmp_path, text).select(environment="staging")
+    assert functools.reduce(operator.getitem, path.split("."), resolved(spec)) == {"env": "OWN"}
