@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import logging
 import sys
 from datetime import datetime
 from decimal import Decimal
@@ -31,6 +32,17 @@ def tell(*pieces: str | tuple[str, str]) -> None:
 
 def warn(warning: str) -> None:
     tell(("Warning: ", "yellow"), warning)
+
+
+class NoticesOnce(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (notice := record.getMessage()) not in self._told:
+            self._told.add(notice)
+            tell((notice, "dim"))
 
 
 def complain(error: Exception) -> None:

@@ -11,10 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from kubewright.cli import cluster_commands, file_commands, store_commands, views
-from kubewright.cli.console import complain, show_json, show_raw, tell
+from kubewright.cli.console import NoticesOnce, complain, show_json, show_raw, tell
 from kubewright.cli.options import Shared, with_shared
 from kubewright.errors import KubewrightError
 from kubewright.masking import Masker
+from kubewright.notices import notices
 
 INTERRUPTED = 130
 
@@ -56,6 +57,7 @@ def _explained(error: Exception) -> KubewrightError:
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(shared: Shared, **arguments: Any) -> None:
+        notices.handlers = [NoticesOnce()]
         try:
             _ = shared.allowed  # A misspelt kind is an error in every command.
             command(shared, **arguments)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kubewright import files
+from kubewright.notices import notices
 from kubewright.tools import conda, oci
 
 PINS = {"kubernetes-helm": "4.2.0", "kustomize": "5.8.1", "kubernetes-client": "1.34.3"}
@@ -34,6 +35,7 @@ def folder(pins: Mapping[str, str] = PINS, other_platform: str | None = None) ->
 async def fetch(pins: Mapping[str, str] = PINS, other_platform: str | None = None) -> None:
     if (target := folder(pins, other_platform)).exists():
         return
+    notices.warning("Fetching %s. This happens once.", ", ".join(f"{name} {version}" for name, version in pins.items()))
     with files.named(cache_folder()):
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder()) as work:

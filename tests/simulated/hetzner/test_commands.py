@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from kubewright.addons import sources
+from kubewright.providers.hetzner import api
 from kubewright.tools import upstream
 from tests.unit.cli.test_commands import run
 
@@ -38,6 +39,17 @@ def test_the_starter_needs_only_a_token_and_its_plan_has_a_price_and_changes_not
     assert {"addon:hetzner-ccm", "addon:hetzner-csi"} <= {step["id"] for step in plan["steps"]}
     assert f"EUR 0.00 now, {plan['price']['after']:.2f} after" in run("plan").stdout
     assert {request.method for request in hetzner.requests} == {"GET"}
+
+
+def test_a_plan_says_once_why_it_waits(hetzner, monkeypatch):
+    async def pause(seconds):
+        hetzner.clock.advance(seconds)
+
+    monkeypatch.setenv("HCLOUD_TOKEN", hetzner.read_only_token)
+    monkeypatch.setattr(api, "pause", pause)
+    hetzner.fail(how="429", times=3)
+    done = run("plan", "-o", "json")
+    assert done.stderr.count("Waiting for Hetzner's rate limit.") == 1 and json.loads(done.stdout)[0]["steps"]
 
 
 def test_a_first_plan_can_be_saved_although_each_generates_its_own_key(hetzner, monkeypatch):

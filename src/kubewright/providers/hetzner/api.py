@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kubewright.engine.steps import Report
 from kubewright.errors import InputError, KubewrightError
+from kubewright.notices import notices
 from kubewright.spec.base import Secret
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.secrets import SecretReader
@@ -33,8 +34,8 @@ async def pause(seconds: float) -> None:
     await asyncio.sleep(seconds)
 
 
-def _silent(text: str, fraction: float | None = None) -> None:
-    log.info("%s", text)
+def _outside_a_step(text: str, fraction: float | None = None) -> None:
+    notices.warning("%s.", text[0].upper() + text[1:])
 
 
 class ApiError(KubewrightError):
@@ -63,7 +64,7 @@ class Api:
     _pacing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def request(
-        self, method: str, path: str, body: Json | None = None, report: Report = _silent, **query: Any
+        self, method: str, path: str, body: Json | None = None, report: Report = _outside_a_step, **query: Any
     ) -> Json:
         """For what does no harm if it happens twice."""
         for attempt in itertools.count(1):
