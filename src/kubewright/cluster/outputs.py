@@ -6,6 +6,7 @@ from typing import Any
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.planning.public_certificates import CHAIN, KEY
 from kubewright.cluster.workspace import SSH_KEY
+from kubewright.distros.rancher import pki
 from kubewright.errors import InputError
 from kubewright.spec.problems import quoted, suggest
 from kubewright.store.records import ClusterRecord
@@ -37,6 +38,8 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
 
 def by_name_only(secrets: Mapping[str, str]) -> dict[str, str]:
     given = {key: value for key, value in secrets.items() if key in _SECRETS or key.startswith((CHAIN, KEY))}
+    if "agent-password" in secrets:  # The cluster has servers of k3s or RKE2.
+        given["server-token"] = pki.token(secrets, "server", secrets["server-password"])
     return given | ({"ca-certificate": secrets["ca.crt"]} if "ca.crt" in secrets else {})
 
 

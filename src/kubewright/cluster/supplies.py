@@ -12,7 +12,8 @@ from kubewright.cluster.observation import Observation
 from kubewright.cluster.workspace import AUTOSCALER_TOKEN, SSH_KEY, Workspace, distribution_for, provider_for
 from kubewright.distros import proxy
 from kubewright.distros.authorities import bootstrap_token
-from kubewright.errors import InputError, KubewrightError
+from kubewright.distros.rancher import pki
+from kubewright.errors import InputError, KubewrightError, RefusedError
 from kubewright.hosts.keys import generate_key
 from kubewright.hosts.ssh import Target
 from kubewright.spec.base import Secret
@@ -109,6 +110,18 @@ def _settle_autoscaler_token(spec: ClusterSpec, secrets: dict[str, str], *, rota
         raise InputError(f"No pool of {spec.name} has autoscale, so there is no such token.", fix="Run apply instead.")
 
 
+def _server_password(workspace: Workspace, token: Secret, stored: dict[str, str]) -> str:
+    source = workspace.reader.source(token)
+    password = pki.password_in(workspace.reader.read(token), source)
+    if stored.get("server-password", password) != password:
+        raise RefusedError(
+            f"kubernetes.token is fixed at creation, and {source} holds another.",
+            cause="The cluster's keys in etcd and in every snapshot are sealed with it.",
+            fix="Remove the key, or put the cluster's own there: kubewright output server-token",
+        )
+    return password
+
+
 async def gather_supplies(
     workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str, *, rotates_token: bool = False
 ) -> Supplies:
@@ -117,6 +130,8 @@ async def gather_supplies(
     secrets, distribution = dict(stored), distribution_for(spec)
     if distribution.placeholder_secrets().keys() - secrets.keys():  # Also for a record of another that built nothing.
         secrets |= distribution.new_secrets()
+    if spec.kubernetes.token:
+        secrets["server-password"] = _server_password(workspace, spec.kubernetes.token, stored)
     backup_secrets = _backup_secrets(workspace, spec.backups, secrets)
     if provider.makes_machines and SSH_KEY not in secrets:
         secrets[SSH_KEY] = generate_key()

@@ -13,6 +13,7 @@ from kubewright.spec.values import is_ip
 _NOT_WITH_AUTOSCALE = {
     "count": "The autoscaler decides how many nodes there are.",
     "nodes": "An autoscaled pool's nodes are all alike.",
+    "node_name": "The autoscaler names its servers after their group.",
     "volumes": "The autoscaler makes no volumes.",
     "floating_ip": "The autoscaler assigns no floating addresses.",
     "machine_backups": "The autoscaler turns on no backups.",

@@ -157,8 +157,13 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
         yield Fault(("network", "plugin"), "A VPC does not route to pods' addresses.", "Use flannel.")
     if network.subnets and (network.range or not network.existing):
         yield Fault((*path, "subnets"), "These go with existing, in place of range.", "Correct that.")
-    if network.existing and network.extra:
-        yield Fault((*path, "extra"), "kubewright does not change a VPC of yours.", "Remove it.")
+    for key in (key for key in ("name", "extra") if network.existing and getattr(network, key)):
+        yield Fault((*path, key), "kubewright does not change a VPC of yours.", "Remove it.")
+    for zone in network.subnet_names or ():
+        if not whole:
+            yield Fault((*path, "subnet_names", zone), "kubewright makes no subnets here.", "Remove it.", in_key=True)
+        elif provider.region and not _is_zone(zone, provider):
+            yield Fault((*path, "subnet_names", zone), *_no_zone(zone, provider), in_key=True)
     if network.existing and network.range and stack != "ipv4":
         yield Fault((*path, "range"), "In a VPC of yours, kubewright makes subnets for IPv4 only.", "Name subnets.")
     if whole and (len(network.range or ()) > 1 or not 16 <= ip_network(whole).prefixlen <= 24 or ":" in whole):
@@ -170,6 +175,14 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
         yield Fault(("firewall",), "A new VPC's default group lets nobody in.", "Remove this, or bring a VPC.")
 
 
+def _is_zone(text: str, provider: Provider) -> bool:
+    return re.fullmatch(f"{provider.region}[a-p]", text) is not None
+
+
+def _no_zone(text: str, provider: Provider) -> tuple[str, str]:
+    return f"{quoted(text)} is no zone of {provider.region}.", f"Write one like {provider.region}a."
+
+
 def _servers(spec: ClusterSpec, doubts: Doubts, provider: Provider) -> Iterator[Fault]:
     fixed = Counter(server.private_ip for _, server in servers_of(spec))
     for path, server in servers_of(spec):
@@ -178,13 +191,9 @@ def _servers(spec: ClusterSpec, doubts: Doubts, provider: Provider) -> Iterator[
             continue
         if not server.machine:
             yield Fault(path, "A machine needs its type.", "Add it, like machine: m7i.large.")
-        zones = [zone for zone in server.location or () if not re.fullmatch(f"{provider.region}[a-p]", zone)]
+        zones = [zone for zone in server.location or () if not _is_zone(zone, provider)]
         if zones and provider.region:
-            yield Fault(
-                (*path, "location"),
-                f"{quoted(zones[0])} is no zone of {provider.region}.",
-                f"Write one like {provider.region}a.",
-            )
+            yield Fault((*path, "location"), *_no_zone(zones[0], provider))
         if image and image not in IMAGES and not re.fullmatch(r"ami-[0-9a-f]{8,17}", image):
             yield Fault(
                 (*path, "image"), f"{quoted(image)} is neither an AMI's id nor a known system.", suggest(image, IMAGES)

@@ -31,6 +31,10 @@ _TargetGroup = Annotated[
         rf"{_ARN}elasticloadbalancing:[-a-z0-9]+:\d{{12}}:targetgroup/[-\w]+/\w+", "a target group's ARN", "arn:aws:..."
     ),
 ]
+Title = Annotated[str, _named(r"(?!sg-)\w([-\w. ]{0,120}\w)?", "a name that AWS takes", "shop-main")]
+BalancerName = Annotated[
+    str, _named(r"(?!internal-)[a-zA-Z0-9]([-a-zA-Z0-9]{0,30}[a-zA-Z0-9])?", "a balancer's name", "shop-front")
+]
 TargetGroups = Annotated[tuple[_TargetGroup, ...], _LIST]
 
 

@@ -11,7 +11,7 @@ from kubewright.spec.hetzner_checks import holds_pods
 from kubewright.spec.install_checks import install_faults
 from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.model import ClusterSpec, Ssh
-from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of
+from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of, stems_of
 from kubewright.spec.os_checks import os_faults
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, shown, suggest
 from kubewright.spec.values import is_ip, is_name, split_taint
@@ -138,7 +138,7 @@ def _nodes_are_well_named(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         if (first := seen.setdefault(path[-1], path[1])) != path[1]:
             yield Fault(path, f"The pool {shown(str(first))} also has a node of this name.", "Rename one of them.")
     for name, pool in spec.pools.items():
-        last = f"{spec.name}-{name}-{max(pool.nodes, key=len) + '-1' if pool.nodes else size_of(pool)}"
+        last = f"{max(stems_of(spec, name).values(), key=len, default='')}-{1 if pool.nodes else size_of(pool)}"
         is_generated = pool.hosts is None and size_of(pool) and not doubts.about("pools", name, "hosts")
         if is_generated and len(last) > 63 and is_name(name) and not doubts.about("name"):
             message = f"The node name {last} has {len(last)} characters, and a host name at most 63."

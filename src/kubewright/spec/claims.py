@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kubewright.spec.dns_keys import full_name
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import hosts_of, inherit
+from kubewright.spec.nodes import hosts_of, inherit, provider_name, stems_of
 from kubewright.spec.problems import KeyPath, shown
 from kubewright.spec.values import is_name
 
@@ -37,6 +37,9 @@ def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
             yield Claim(
                 ("dns", record, zone.existing), record, f"a record of {cluster}", ("dns", domain, "records", key)
             )
+    # Twice in one cluster is another check's fault.
+    yield from {claim.thing: claim for claim in _server_names(spec, cluster)}.values()
+    yield from _balancer_names(spec, cluster)
     for path, pool, host in hosts_of(spec):
         ssh, own = inherit(spec.ssh, pool.ssh, host.ssh), host.node_address or ()
         owner, site = f"the host {shown(str(path[-1]))} of {cluster}", ssh.bastion.address if ssh.bastion else None
@@ -47,3 +50,25 @@ def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
         for address in own:
             if address != host.address:
                 yield Claim((site, address, None), address, owner, (*path, "node_address"))
+
+
+def _server_names(spec: ClusterSpec, cluster: str) -> Iterator[Claim]:
+    """A Hetzner project, which the token stands for, has each name once."""
+    for name, pool in spec.pools.items():
+        provider = spec.providers.get(provider_name(spec, pool) or "")
+        if provider is None or provider.type != "hetzner":
+            continue
+        for path, stem in stems_of(spec, name).items():
+            node = (pool.nodes or {}).get(str(path[-1]), pool)
+            if node.node_name or pool.node_name:
+                where = (*(path if node.node_name else path[:2]), "node_name")
+                yield Claim(("server", provider.token, stem), f"The name {stem}-1", f"a node of {cluster}", where)
+
+
+def _balancer_names(spec: ClusterSpec, cluster: str) -> Iterator[Claim]:
+    """An account at AWS has each once in a region."""
+    places = frozenset((x.account, x.profile, x.access_key, x.region) for x in spec.providers.values())
+    for key, balancer in (spec.balancers or {}).items():
+        if name := balancer.name:
+            owner = f"the balancer {key} of {cluster}"
+            yield Claim(("balancer", places, name), f"The name {name}", owner, ("balancers", key, "name"))

@@ -8,8 +8,8 @@ from kubewright.spec.cloud_keys import Server
 from kubewright.spec.dns_checks import dns_faults
 from kubewright.spec.hetzner_checks import hetzner_faults
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import hosts_of, provider_name
-from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted, suggest
+from kubewright.spec.nodes import hosts_of, provider_name, stems_of
+from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, quoted, shown, suggest
 
 # By section: the keys that only that cloud acts on.
 _OWN_KEYS = {
@@ -21,11 +21,11 @@ _OWN_KEYS = {
     },
     "aws": {
         "Provider": ("profile", "access_key", "secret_key", "account", "key_pair"),
-        "ProviderNetwork": ("subnets", "stack", "extra"),
+        "ProviderNetwork": ("subnets", "stack", "name", "subnet_names", "extra"),
         "Server": ("disk", "spot", "private_ip", "target_groups", "cloud_init", "extra", "instance_profile"),
-        "Balancer": ("subnets", "extra"),
+        "Balancer": ("subnets", "name", "extra"),
         "BalancerPort": ("protocol", "allow"),
-        "Firewall": ("extra",),
+        "Firewall": ("name", "extra"),
         "ClusterSpec": ("dns",),
     },
 }
@@ -99,10 +99,11 @@ def _pools(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     for pool_name, pool in spec.pools.items():
         if pool.nodes is not None and pool.count is not None:
             yield Fault(("pools", pool_name, "count"), "This pool is as large as its nodes.", "Remove count.")
-        for key in (key for key in pool.nodes or () if f"{pool_name}-{key}" in spec.pools):
-            yield Fault(
-                ("pools", pool_name, "nodes", key), f"The pool {pool_name}-{key} has the same names.", "Rename one."
-            )
+    stems = (pair for pool_name in spec.pools for pair in stems_of(spec, pool_name).items())
+    taken: dict[str, KeyPath] = {}
+    for path, stem in sorted(stems, key=lambda pair: len(pair[0])):
+        if (first := taken.setdefault(stem, path)) != path:
+            yield Fault(path, f"{dotted(first)} has the same names, like {shown(stem)}-1.", "Rename one.")
 
 
 def _balancers(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:

@@ -22,6 +22,8 @@ class ProviderNetwork(Section):
     existing: cloud_values.Id | None = Field(None, description="The id of a network of yours. It is never deleted.")
     subnets: aws_keys.Subnets | None = Field(None, description="AWS: with `existing`, the ids of one for each zone.")
     stack: Literal["ipv4", "dual", "ipv6"] | None = Field(None, description="AWS: as `network.pods`, unless set.")
+    name: aws_keys.Title | None = Field(None, description="AWS: the VPC's `Name` tag.")
+    subnet_names: dict[values.Name, aws_keys.Title] | None = Field(None, description="AWS: their `Name` tags, by zone.")
     extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_vpc`.")
 
 
@@ -30,6 +32,8 @@ class Nat(Section):
 
     machine: values.Name = Field("cx23", description="Its server type.")
     location: values.Name | None = Field(None, description="That of the first control plane, unless set.")
+    subnet: cloud_values.Range | None = Field(None, description="Within the provider's network.")
+    labels: values.Tags | None = Field(None, description="For its server, over the provider's.")
 
 
 class Provider(Section):
@@ -79,6 +83,9 @@ class FloatingIp(Section):
 
 
 class Server(Section):
+    node_name: values.Name | None = Field(
+        None, description="What stands before a node's number. A change makes new nodes, which take nothing over."
+    )
     machine: cloud_values.MachineType | None = Field(None, description="Like `cx23`. A change replaces the nodes.")
     location: cloud_values.Names | None = Field(None, description="Like `fsn1` or a zone. A list spreads the nodes.")
     image: cloud_values.Word | None = Field(
@@ -147,6 +154,7 @@ class Balancer(Section):
     health_check: HealthCheck = Field(HealthCheck(), description="For all its ports.")
     ports: dict[values.Name, BalancerPort] = Field({}, description="By a name of your choice.")
     subnets: aws_keys.Subnets | None = Field(None, description="AWS: in a VPC of yours. The nodes', unless set.")
+    name: aws_keys.BalancerName | None = Field(None, description="AWS: up to 32 characters. Fixed at creation.")
     extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_lb`.")
 
 
@@ -170,4 +178,5 @@ class Firewall(Section):
         "open", description="`restricted` leaves DNS, HTTP(S), NTP and ICMP. On AWS, `closed` leaves only the VPC."
     )
     rules: dict[values.Name, FirewallRule] = Field({}, description="By a name of your choice.")
+    name: aws_keys.Title | None = Field(None, description="AWS: the security group's. Fixed at creation.")
     extra: FreeValues | None = Field(None, description="AWS: more arguments of `aws_security_group`.")

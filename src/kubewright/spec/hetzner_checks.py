@@ -26,11 +26,8 @@ def hetzner_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fau
 def _values(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     """Values that only AWS takes."""
     provider = spec.providers[name]
-    try:
-        TypeAdapter(values.Labels).validate_python(provider.labels or {})
-    except ValidationError as failure:
-        for error in failure.errors():
-            yield Fault(("providers", name, "labels", error["loc"][0]), error["ctx"]["message"], error["ctx"]["fix"])
+    yield from _labels(("providers", name, "labels"), provider.labels)
+    yield from _labels(("providers", name, "nat", "labels"), provider.nat.labels if provider.nat else None)
     brought = {("providers", name, "network"): provider.network, ("firewall",): spec.firewall}
     for path, item in (brought | {("balancers", key): x for key, x in (spec.balancers or {}).items()}).items():
         if item and isinstance(item.existing, str):
@@ -42,6 +39,14 @@ def _values(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     for key, rule in spec.firewall.rules.items() if spec.firewall else ():
         if rule.protocol == "all":
             yield Fault(("firewall", "rules", key, "protocol"), "Hetzner has no rule for all.", "Write one for each.")
+
+
+def _labels(path: KeyPath, labels: dict[str, str] | None) -> Iterator[Fault]:
+    try:
+        TypeAdapter(values.Labels).validate_python(labels or {})
+    except ValidationError as failure:
+        for error in failure.errors():
+            yield Fault((*path, error["loc"][0]), error["ctx"]["message"], error["ctx"]["fix"])
 
 
 def _servers(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
@@ -94,7 +99,7 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     if not (provider.network and provider.network.range) and not is_brought:
         for key in (key for key in ("pods", "services") if whole.overlaps(ip_network(getattr(spec.network, key)[0]))):
             yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
-    subnets = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
+    subnets = named_subnets(spec, provider)
     for key in ("pods", "services") if holds_pods(spec, provider) else ():
         own = ip_network(getattr(spec.network, key)[0])
         for text in (x for x in (default_subnet(provider), *subnets) if x and own.overlaps(ip_network(x))):
@@ -107,6 +112,14 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
             yield Fault(
                 subnets[other], f"{other} overlaps the subnet {one}.", "Choose another range, or that very one."
             )
+
+
+def named_subnets(spec: ClusterSpec, provider: Provider) -> dict[str, KeyPath]:
+    found = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
+    if provider.nat and provider.nat.subnet:
+        name = next(name for name, other in spec.providers.items() if other is provider)
+        found.setdefault(provider.nat.subnet, ("providers", name, "nat", "subnet"))
+    return found
 
 
 def holds_pods(spec: ClusterSpec, provider: Provider) -> bool:

@@ -45,6 +45,7 @@ INSTEAD = {
     "kubernetes.kubelet_args": "kubelet-arg",
     "kubernetes.registries": "private-registry",
     "kubernetes.tls_names": "tls-san",
+    "kubernetes.token": "token token-file",
     "kubewright restore": "cluster-reset cluster-reset-restore-path",
     "network.plugin and network.wireguard": "flannel-backend",
     "network.pods": "cluster-cidr",
@@ -54,7 +55,7 @@ INSTEAD = {
         config container-runtime-endpoint data-dir datastore-cafile datastore-certfile datastore-endpoint
         datastore-keyfile disable-agent disable-apiserver disable-apiserver-lb disable-controller-manager disable-etcd
         disable-scheduler docker https-listen-port kine-tls lb-server-port node-name rootless secrets-encryption server
-        supervisor-port token token-file vpn-auth vpn-auth-file with-node-id write-kubeconfig""",
+        supervisor-port vpn-auth vpn-auth-file with-node-id write-kubeconfig""",
 }
 OWNED = {key: instead for instead, keys in INSTEAD.items() for key in keys.split()}
 KEYS = ConfigKeys(

@@ -69,7 +69,7 @@ def _kubeadm_faults(spec: ClusterSpec, layers: list[_Layer]) -> Iterator[Fault]:
         yield Fault(("network", "wireguard"), "kubeadm's built-in pod networks do not encrypt.", fix)
     of_k3s: dict[KeyPath, object] = {
         ("kubernetes", "version"): "+" in kubernetes.version,
-        **{("kubernetes", key): getattr(kubernetes, key) for key in ("channel", "bundled", "authentication")},
+        **{("kubernetes", key): getattr(kubernetes, key) for key in ("channel", "token", "bundled", "authentication")},
         **{(*path, "environment"): layer.environment for path, layer, _ in layers},
         **{
             ("kubernetes", "registries", name, key): value

@@ -104,6 +104,9 @@ class Kubernetes(Section):
     registries: dict[values.Registry, Registry] = Field({}, description="By registry host, such as `registry.k8s.io`.")
     drain_timeout: values.PositiveCount = Field(300, description="Seconds that a node's pods get to leave.")
     tls_names: tuple[values.ApiAddress, ...] | None = Field(None, description="More names for the API's certificate.")
+    token: Secret | None = Field(
+        None, description="k3s, RKE2: the servers' token. Random unless set. Fixed at creation."
+    )
     bundled: Bundled | None = Field(None, description="k3s, RKE2: its own parts, on or off.")
     authentication: PassThrough | None = Field(
         None, description="k3s, RKE2: `jwt` and `anonymous` of the API server's `AuthenticationConfiguration`."

@@ -84,7 +84,7 @@ class NodeSettings(Server):
 
 
 class Pool(Server):
-    """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, or by their key under `hosts`."""
+    """Nodes that are alike. They are named `<cluster>-<pool>-<n>`, by `node_name`, or by their key under `hosts`."""
 
     role: Role = Field("worker", description="A cluster needs an odd number of control planes.")
     provider: values.Name | None = Field(None, description="Needed when the file has several.")

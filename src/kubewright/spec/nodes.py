@@ -120,6 +120,15 @@ def stem_of(name: str) -> str:
     return name.rpartition("-")[0]
 
 
+def stems_of(spec: ClusterSpec, name: str) -> dict[KeyPath, str]:
+    """Those of the pool's nodes, by where the file describes them."""
+    pool = spec.pools[name]
+    stem = pool.node_name or f"{spec.name}-{name}"
+    if pool.nodes is None:
+        return {("pools", name): stem}
+    return {("pools", name, "nodes", key): x.node_name or f"{stem}-{key}" for key, x in sorted(pool.nodes.items())}
+
+
 def servers_of(spec: ClusterSpec) -> Iterator[tuple[KeyPath, Server]]:
     """Each kind of server that the file describes, whatever its count."""
     for name, pool in spec.pools.items():
@@ -148,11 +157,10 @@ def _members(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[tuple[str, Ke
     elif pool.hosts is not None:
         yield from ((key, ("pools", name, "hosts", key), host) for key, host in sorted(pool.hosts.items()))
     elif pool.nodes is not None:
-        yield from (
-            (f"{spec.name}-{name}-{key}-1", ("pools", name, "nodes", key), x) for key, x in sorted(pool.nodes.items())
-        )
+        yield from ((f"{stem}-1", path, pool.nodes[str(path[-1])]) for path, stem in stems_of(spec, name).items())
     else:
-        yield from ((f"{spec.name}-{name}-{number + 1}", ("pools", name), None) for number in range(size_of(pool)))
+        ((path, stem),) = stems_of(spec, name).items()
+        yield from ((f"{stem}-{number + 1}", path, None) for number in range(size_of(pool)))
 
 
 def nodes_of(spec: ClusterSpec) -> list[Node]:

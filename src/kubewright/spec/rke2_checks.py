@@ -115,7 +115,9 @@ def _guest_faults(spec: ClusterSpec, own: Rke2, doubts: Doubts) -> Iterator[Faul
         **{(key,): getattr(spec, key) for key in ("backups", "addons", "workloads")},
         **{("api", key): value is not None for key, value in spec.api},
         **{("network", key): getattr(spec.network, key) for key in ("plugin", "wireguard")},
-        **{("kubernetes", key): getattr(kubernetes, key) for key in ("bundled", "tls_names", "authentication")},
+        **{
+            ("kubernetes", key): getattr(kubernetes, key) for key in ("token", "bundled", "tls_names", "authentication")
+        },
         ("kubernetes", "roles", "control-plane"): "control-plane" in (kubernetes.roles or ()),
         **{(*_OWN, key): getattr(own, key) for key in ("chart_values", "exempt_namespaces")},
         **{("pools", name, "role"): pool.role != "worker" for name, pool in spec.pools.items()},

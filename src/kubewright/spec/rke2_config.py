@@ -44,7 +44,7 @@ OWNED = {key: instead for key, instead in k3s_config.OWNED.items() if key not in
     "node-name-from-cloud-provider-metadata": "",
     "profile": "kubernetes.rke2.profile",
     "server": "kubernetes.rke2.join",
-    "token": "kubernetes.rke2.join",
+    "token": "kubernetes.token or kubernetes.rke2.join",
 }
 KEYS = ConfigKeys(
     title="RKE2", every_node=EVERY_NODE, servers_only=SERVERS_ONLY, cluster_wide=AGREED, since=SINCE, owned=OWNED

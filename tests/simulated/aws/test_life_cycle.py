@@ -24,10 +24,14 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     before = aws.census()
     world = cloud(
         document(
-            provider={"labels": {"note": AWKWARD, "${key}": "v"}},
+            provider={
+                "labels": {"note": AWKWARD, "${key}": "v"},
+                "network": {"name": "Our VPC", "subnet_names": {f"{REGION}a": "first"}},
+            },
+            firewall={"name": "our nodes"},
             pools={"web": {"machine": "t3.medium", "disk": 50, "nodes": {"a": {"floating_ip": True}}}},
             api={"balancer": "front", "allow": "198.51.100.0/24"},
-            balancers={"front": {"ports": {"https": {"port": 443, "target_port": 30443}}}},
+            balancers={"front": {"name": "Our-Front", "ports": {"https": {"port": 443, "target_port": 30443}}}},
             dns={"example.com": {"records": {"k8s": {"balancer": "front"}, "*.apps": {"pool": "web"}}}},
         )
     )
@@ -47,7 +51,11 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     node = world.record.nodes["c-web-a-1"]
     assert node.address == ec2.describe_addresses()["Addresses"][0]["PublicIp"]
     assert node.provider_id == f"aws:///{REGION}a/{machine['InstanceId']}"
-    assert world.record.api_address == aws.client("elbv2").describe_load_balancers()["LoadBalancers"][0]["DNSName"]
+    (front,) = aws.client("elbv2").describe_load_balancers(Names=["Our-Front"])["LoadBalancers"]
+    assert world.record.api_address == front["DNSName"]
+    assert tags(ec2.describe_vpcs(VpcIds=[machine["VpcId"]])["Vpcs"][0])["Name"] == "Our VPC"
+    assert tags(ec2.describe_subnets(SubnetIds=[machine["SubnetId"]])["Subnets"][0])["Name"] == "first"
+    assert [group["GroupName"] for group in machine["SecurityGroups"]] == ["our nodes"]
 
     # F33: nor do a newer image and other user data make a step.
     aws.publish_image("debian-13-amd64-20270101-1")
@@ -55,9 +63,9 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     assert steps_of(world.plan()) == {}
 
     first = {name: x["InstanceId"] for name, x in aws.instances().items()}
-    world.document["pools"]["web"]["nodes"] |= {"b": {"spot": True}, "c": {}}
+    world.document["pools"]["web"]["nodes"] |= {"b": {"spot": True}, "c": {"node_name": "odd"}}
     grown = steps_of(world.apply())
-    assert grown.keys() == {"machine:c-web-b-1", "machine:c-web-c-1"}
+    assert grown.keys() == {"machine:c-web-b-1", "machine:odd-1"}
     assert "+ aws_instance.c-web-b-1" in grown["machine:c-web-b-1"]
     assert aws.instances()["c-web-b-1"]["ImageId"] != "ami-00000002"
 
@@ -66,11 +74,11 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     world.apply()
     assert world.history.index("drain:c-web-b-1") < world.history.index("erase:c-web-b-1")
     now = {name: x["InstanceId"] for name, x in aws.instances().items()}
-    assert now.keys() - first.keys() == {"c-web-c-1"} and first.items() <= now.items()
-    assert targets(aws) == {6443: {"c-control-1"}, 30443: {"c-web-a-1", "c-web-c-1"}}
+    assert now.keys() - first.keys() == {"odd-1"} and first.items() <= now.items()
+    assert targets(aws) == {6443: {"c-control-1"}, 30443: {"c-web-a-1", "odd-1"}}
     assert records(aws, zone)["\\052.apps.example.com."] == {
         node.address,
-        aws.instances()["c-web-c-1"]["PublicIpAddress"],
+        aws.instances()["odd-1"]["PublicIpAddress"],
     }
 
     whole, known = aws.census(), len(json.loads(world.store.tofu_state("aws"))["resources"])

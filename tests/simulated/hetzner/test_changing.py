@@ -216,6 +216,36 @@ def test_f24_destroy_takes_what_controllers_made_and_nothing_of_a_neighbour(buil
     assert hetzner.all() == before
 
 
+def claimed_by(cluster):
+    return {"kubewright-claimed-by": cluster}
+
+
+@pytest.mark.parametrize("allowance", ["delete-data", "keep-volumes"])
+def test_destroy_finds_a_detached_volume_of_a_claim_and_leaves_those_that_others_use(built, hetzner, allowance):
+    stranger = hetzner.add("servers", name="theirs", server_type="cx23", image="debian-13", location="fsn1")
+    hetzner.add_csi_volume(server=stranger["id"], labels=claimed_by("c"))
+    hetzner.add_csi_volume(labels=claimed_by("c-2"))
+    hetzner.add_csi_volume()
+    world, ours = built(document()), hetzner.add_csi_volume(labels=claimed_by("c"))
+    others = {name: item for name, item in world.all("volumes").items() if name != ours["name"]}
+    assert list(world.removal().needs_allow) == ["delete-data"]
+    world.destroy(allowance)
+    left = world.all("volumes")
+    if allowance == "keep-volumes":
+        assert left.pop(ours["name"])["labels"].keys() == ours["labels"].keys() - claimed_by("c").keys()
+    assert left == others
+
+
+def test_a_volume_claimed_since_the_plan_is_kept_and_named_until_a_destroy_shows_it(built, hetzner):
+    plan = (world := built(document())).removal("delete-data")
+    late = hetzner.add_csi_volume(labels=claimed_by("c"))
+    with pytest.raises(KubewrightError, match=f"still has the volume {late['name']}"):
+        world.run(plan)
+    assert list(world.removal().needs_allow) == ["delete-data"]
+    world.destroy("delete-data")
+    assert world.counts() == {}
+
+
 @pytest.mark.parametrize("is_established", [True, False])
 def test_a_firewall_that_shuts_kubewright_out_can_be_corrected(built, is_established):
     world = built(document(3, ssh={"allow": ["198.51.100.0/24"]}))

@@ -143,6 +143,32 @@ def test_behind_a_nat_router_only_it_has_a_public_address(built):
     assert world.plan().steps == ()
 
 
+def test_the_nat_router_has_a_subnet_and_labels_of_its_own(built):
+    nat = {"subnet": "10.0.200.0/24", "labels": {"team": "network", "cost": "shared"}}
+    world = built(document(provider={"nat": nat, "labels": {"team": "shop"}}))
+    router, node = (world.all("servers")[name] for name in ("c-nat", "c-control-1"))
+    assert (router["private_net"][0]["ip"], node["private_net"][0]["ip"][:7]) == ("10.0.200.1", "10.0.0.")
+    assert (router["labels"]["team"], node["labels"]["team"], "cost" in node["labels"]) == ("network", "shop", False)
+    del nat["labels"]["cost"]
+    assert ids(world.apply()) == {"server:c-nat"} and "cost" not in world.all("servers")["c-nat"]["labels"]
+    nat["subnet"] = "10.0.201.0/24"
+    with pytest.raises(KubewrightError, match="c-nat cannot change its machine, location or subnet"):
+        world.plan()
+
+
+def test_nodes_take_the_names_that_the_file_gives_and_a_new_name_makes_new_nodes(built):
+    nodes = {"a": {}, "b": {"node_name": "gpu"}}
+    special = {"machine": "cx23", "location": "fsn1", "node_name": "odd", "nodes": nodes}
+    world = built(document(pools={"work": pool(2, node_name="web"), "special": special}))
+    assert sorted(world.all("servers")) == sorted(world.nodes) == ["c-control-1", "gpu-1", "odd-a-1", "web-1", "web-2"]
+    world.apply(replace="gpu-1")
+    world.document["pools"]["control"]["node_name"] = "boss"
+    del world.document["pools"]["work"]["node_name"]
+    world.apply()
+    assert sorted(world.all("servers")) == sorted(world.nodes) == ["boss-1", "c-work-1", "c-work-2", "gpu-2", "odd-a-1"]
+    assert world.plan().steps == ()
+
+
 def test_with_no_private_network_only_control_planes_reach_etcd(built):
     world = built(document(3, provider={"network": False}, **K3S_ALONE))
     world.apply(replace="control")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from kubewright.distros.k3s.distribution import K3s
-from kubewright.errors import KubewrightError
+from kubewright.errors import InputError, KubewrightError, RefusedError
 from tests.rig.certificates import reissued
 
 SERVERS = ["s1", "s2", "s3"]
@@ -112,3 +112,22 @@ def test_a_damaged_download_is_not_installed(rack):
     with pytest.raises(KubewrightError, match="does not match its checksum"):
         rack.cluster(["s1"]).apply()
     assert not rack.path("s1", "/usr/local/bin/k3s").exists()
+
+
+def test_the_servers_take_a_token_of_the_users_in_either_form_and_keep_it(rack, monkeypatch):
+    def cluster(token, servers=SERVERS):
+        monkeypatch.setenv("TOKEN", token)
+        return rack.cluster(servers, ["a1"], token={"env": "TOKEN"})
+
+    for wrong, words in (("short", "16 to 512"), (f"K10{'a' * 64}::node:{'b' * 20}", "not a server's")):
+        with pytest.raises(InputError, match=words):
+            cluster(wrong).plan()
+    password = "0123456789:'$(x)#"
+    whole = applied(cluster(f"K10{'a' * 64}::server:{password}\r\n", ["s1"])).output("server-token")
+    assert whole.endswith(f"::server:{password}") and "a" * 64 not in whole
+    applied(cluster(password))
+    assert (rack.state["server"], members(rack)) == (password, SERVERS)
+    assert "0123456789" not in rack.path("a1", CONFIG).read_text()
+    with pytest.raises(RefusedError, match="fixed at creation"):
+        cluster("x" * 20).plan()
+    assert cluster(whole).plan().steps == rack.cluster(SERVERS, ["a1"]).plan().steps == ()

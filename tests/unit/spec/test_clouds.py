@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kubewright.spec.nodes import resolved
+from kubewright.spec.nodes import nodes_of, resolved
 from tests.unit.spec.samples import LOCAL, loaded, refusal
 
 CLOUD = """\
@@ -17,6 +17,7 @@ pools:
     location: [fsn1, nbg1]
 """
 ALONE = CLOUD.replace("hetzner}", "hetzner, network: false}")
+NAT = CLOUD.replace("hetzner}", "hetzner, nat: {}}")
 K3S = "kubernetes: {distribution: k3s}\nnetwork: {wireguard: true}\n"
 
 
@@ -40,6 +41,23 @@ K3S = "kubernetes: {distribution: k3s}\nnetwork: {wireguard: true}\n"
         (CLOUD + "    volumes: {data: {size: 5, mount: /data}}", "pools.work.volumes.data.size", "from 10 to 10240"),
         (CLOUD + "    volumes: {data: {size: 10, mount: /etc}}", "pools.work.volumes.data.mount", "/var/longhorn"),
         (CLOUD + "    count: 1\n    nodes: {a: {}}", "pools.work.count", "as large as its nodes"),
+        (CLOUD + "    node_name: shop-control", "pools.work", "pools.control has the same names"),
+        (CLOUD + "    nodes: {a: {node_name: x}, b: {node_name: x}}", "pools.work.nodes.b", "same names, like x-1"),
+        (CLOUD + f"    node_name: {'x' * 62}", "pools.work", "at most 63"),
+        (
+            CLOUD + "    node_name: web\nenvironments: {test: {}}",
+            "environments.test.pools.work.node_name",
+            "share nothing",
+        ),
+        (LOCAL + "    node_name: web", "pools.work.node_name", "takes a cloud"),
+        (NAT.replace("{}", "{subnet: 10.1.0.0/24}"), "providers.cloud.nat.subnet", "of 10.0.0.0/16"),
+        (NAT.replace("{}", "{labels: {a: b c}}"), "providers.cloud.nat.labels.a", "label"),
+        (
+            NAT.replace("{}", "{labels: {kubewright-node: a}}"),
+            "providers.cloud.nat.labels.kubewright-node",
+            "kubewright",
+        ),
+        (CLOUD + "kubernetes: {token: {env: T}}", "kubernetes.token", "Only k3s and RKE2"),
         (CLOUD + "    ssh: {allow: 192.0.2.0/24}", "pools.work.ssh.allow", "top-level"),
         (CLOUD + "network: {plugin: routes}", "network.plugin", "Use flannel"),
         (CLOUD + "network: {pods: 10.0.0.0/17}", "network.pods", "machines' network"),
@@ -76,3 +94,8 @@ def test_what_config_prints_reads_back_the_same(tmp_path, text):
     (spec,) = loaded(tmp_path, text).select()
     (again,) = loaded(tmp_path, json.dumps(resolved(spec))).select()
     assert resolved(again) == resolved(spec)
+
+
+def test_environments_in_different_projects_may_name_their_nodes_alike(tmp_path):
+    text = CLOUD + "    node_name: web\nenvironments: {test: {providers: {cloud: {token: {env: TEST_TOKEN}}}}}"
+    assert [nodes_of(variant.spec)[-1].name for variant in loaded(tmp_path, text).variants] == ["web-1", "web-1"]

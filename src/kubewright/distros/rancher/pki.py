@@ -1,10 +1,12 @@
 """The cluster's secrets. The first server takes the authorities that it finds as it starts, and keeps them in etcd."""
 
 import base64
+import re
 import secrets
 from collections.abc import Mapping
 
 from kubewright.distros import authorities
+from kubewright.errors import InputError
 from kubewright.hosts.batch import File, digest
 
 ADMINS = "kubewright:cluster-admins"
@@ -24,6 +26,20 @@ def generate(product: str) -> dict[str, str]:
     # Only backups use this key. The server makes the one for Secrets, and seals it in etcd with its password.
     key = base64.b64encode(secrets.token_bytes(32)).decode()
     return made | {"join-token": token(made, "node", made["agent-password"]), "encryption-key": key}
+
+
+def password_in(given: str, source: str) -> str:
+    """Of a bare password, or of a whole token. The digest in that is of another cluster's authority."""
+    password = re.sub(r"^K10[0-9a-f]{64}::server:", "", given.strip())
+    # k3s would read the first as a whole token, and the second as a bootstrap token.
+    if password.startswith("K10") or re.fullmatch(r"[a-z0-9]{6}\.[a-z0-9]{16}", password):
+        raise InputError(
+            f"{source} holds a token, but not a server's.", fix="Use the one in server/token, or a password."
+        )
+    if not re.fullmatch(r"[!-~]{16,512}", password):
+        what = f"The token in {source} needs 16 to 512 ASCII characters, with no space."
+        raise InputError(what, fix="Make one with: openssl rand -hex 24")
+    return password
 
 
 def token(stored: Mapping[str, str], user: str, password: str) -> str:

@@ -40,7 +40,7 @@ def _balancer(
     part, check = Part(step, f"the balancer {key}", ("balancers", key)), balancer.health_check
     yield (group := firewall.group(wishes, network, f"balancer-{key}", part))
     arguments = {
-        "name": wishes.name(key, 32),
+        "name": balancer.name or wishes.name(key, 32),
         "load_balancer_type": "network",
         "internal": not balancer.public,
         "ip_address_type": "ipv4" if wishes.stack == "ipv4" else "dualstack",
@@ -48,7 +48,11 @@ def _balancer(
         "security_groups": [group["id"]],
         "enable_cross_zone_load_balancing": True,  # Or a zone with no healthy target would answer nobody.
     }
-    yield (front := wishes.tagged("aws_lb", key, arguments | (balancer.extra or {}), part, after=network.way_out))
+    yield (
+        front := wishes.tagged(
+            "aws_lb", key, arguments | (balancer.extra or {}), part, balancer.name, after=network.way_out
+        )
+    )
     for port in _ports(wishes, key, balancer):
         target = port.target_port or port.port
         tried = target if port.protocol == "tcp" else _KUBELET

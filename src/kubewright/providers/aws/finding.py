@@ -157,7 +157,7 @@ class Finder:
         for zone, item in ((zone, item) for zone, items in zones.items() for item in items):
             if (mark := item.get("SetIdentifier", "")).startswith(prefix):
                 (cluster_id, _, ending), name = mark.removeprefix(prefix).partition(":"), names.record_name(item)
-                node = f"{self._cluster}-{ending}" if ending else None
+                node = names.node_in_mark(self._cluster, ending) if ending else None
                 attributes = {"zone_id": zone, "name": name, "type": item["Type"], "set_identifier": mark}
                 address = f"aws_route53_record.{block_name(name, item['Type'], node)}"
                 yield Found(address, "_".join(attributes.values()), cluster_id, node, attributes)

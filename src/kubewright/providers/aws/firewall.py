@@ -13,9 +13,9 @@ from kubewright.tofu.config import Block, Part
 _PROTOCOLS = {"all": "-1", "esp": "50", "gre": "47"}
 
 
-def group(wishes: Wishes, network: Network, name: str, part: Part, **more: object) -> Block:
-    arguments = {"name": wishes.name(name, 255), "description": "Kept by kubewright", "vpc_id": network.vpc}
-    return wishes.tagged("aws_security_group", name, arguments | more, part)
+def group(wishes: Wishes, network: Network, name: str, part: Part, title: str | None = None, **more: object) -> Block:
+    arguments = {"name": title or wishes.name(name, 255), "description": "Kept by kubewright", "vpc_id": network.vpc}
+    return wishes.tagged("aws_security_group", name, arguments | more, part, title)
 
 
 def rules(wishes: Wishes, own: Block, traffic: Traffic, peers: Iterable[str | Block], part: Part) -> Iterator[Block]:
@@ -47,7 +47,7 @@ def of_nodes(wishes: Wishes, network: Network) -> list[Block]:
         return []
     part = Part(FIREWALL, "the security group", ("firewall",))
     tags = {names.controllers_tag(wishes.record.name): "owned"}
-    own = group(wishes, network, "nodes", part, tags=tags, **(settings.extra or {}))
+    own = group(wishes, network, "nodes", part, settings.name, tags=tags, **(settings.extra or {}))
     # A port stays open until the last node has left it.
     ports = {node.ssh.port for node in wishes.nodes.values()} | {node.ssh.port for node in wishes.record.nodes.values()}
     wanted = open_ranges(wishes.spec, ports, {})

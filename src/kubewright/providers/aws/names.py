@@ -34,7 +34,13 @@ def record_prefix(region: str | None, cluster: str) -> str:
 
 
 def record_mark(region: str | None, cluster: str, cluster_id: str, node: str | None) -> str:
-    return f"{record_prefix(region, cluster)}{cluster_id}:{(node or '').removeprefix(f'{cluster}-')}"
+    """It has room for 128 characters, so a node's name goes without the cluster's. One that never had it gets a /."""
+    ending = f"/{node}".removeprefix(f"/{cluster}-") if node else ""
+    return f"{record_prefix(region, cluster)}{cluster_id}:{ending}"
+
+
+def node_in_mark(cluster: str, ending: str) -> str:
+    return ending[1:] if ending.startswith("/") else f"{cluster}-{ending}"
 
 
 def record_name(item: dict[str, str]) -> str:

@@ -27,11 +27,12 @@ def network(wishes: Wishes) -> Network:
         assert region.vpc
         return Network(region.vpc["VpcId"], region.subnets, [])
     part, has_ipv6 = Part("network", f"the network {whole}", (*wishes.path, "network")), wishes.stack != "ipv4"
+    own = network_of(wishes.settings)
     if region.vpc:
         blocks, vpc, gateway = [], region.vpc["VpcId"], region.gateway
     else:
         arguments = {"cidr_block": whole, "assign_generated_ipv6_cidr_block": has_ipv6, "enable_dns_hostnames": True}
-        blocks = [wishes.tagged("aws_vpc", "main", arguments | (network_of(wishes.settings).extra or {}), part)]
+        blocks = [wishes.tagged("aws_vpc", "main", arguments | (own.extra or {}), part, own.name)]
         blocks.append(wishes.tagged("aws_internet_gateway", "main", {"vpc_id": blocks[0]["id"]}, part))
         vpc, gateway = blocks[0]["id"], blocks[1]["id"]
     blocks.append(table := wishes.tagged("aws_route_table", "main", {"vpc_id": vpc}, part))
@@ -49,7 +50,7 @@ def network(wishes: Wishes) -> Network:
             "ipv6_cidr_block": ipv6 if has_ipv6 else None,
             "tags": {names.controllers_tag(wishes.record.name): "shared", "kubernetes.io/role/elb": "1"},
         }
-        blocks.append(subnet := wishes.tagged("aws_subnet", zone, settings, part))
+        blocks.append(subnet := wishes.tagged("aws_subnet", zone, settings, part, (own.subnet_names or {}).get(zone)))
         blocks.append(
             Block("aws_route_table_association", zone, {"subnet_id": subnet["id"], "route_table_id": table["id"]}, part)
         )

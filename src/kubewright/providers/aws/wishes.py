@@ -55,8 +55,17 @@ class Wishes:
         own = {"Name": node or f"{self.record.name}-{name.removeprefix('_')}", names.RESOURCE_TAG: name}
         return (self.settings.labels or {}) | owner_labels(self.record, node) | own
 
-    def tagged(self, kind: str, name: str, arguments: dict[str, Any], part: Part, **more: tuple[str, ...]) -> Block:
+    def tagged(
+        self,
+        kind: str,
+        name: str,
+        arguments: dict[str, Any],
+        part: Part,
+        title: str | None = None,
+        **more: tuple[str, ...],
+    ) -> Block:
         tags = self.tags(name := names.block_name(name), part.node) | arguments.get("tags", {})
+        tags |= {"Name": title} if title else {}
         if kind.startswith(("aws_iam", "aws_lb")):
             tags = {key: value for key, value in tags.items() if is_plain(key + value)}
         return Block(kind, name, arguments | {"tags": tags}, part, **more)

@@ -23,8 +23,8 @@ _ETCD = "2379-2380"
 def subnets(wishes: Wishes) -> list[str]:
     """Those that the network will have."""
     present = wishes.project.brought.get("network") or wishes.project.own("networks").get(wishes.record.name, {})
-    nodes = (*wishes.nodes.values(), *autoscaled_nodes(wishes.spec))
-    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in nodes))
+    nodes, nat = (*wishes.nodes.values(), *autoscaled_nodes(wishes.spec)), wishes.settings.nat
+    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in nodes), nat.subnet if nat else None)
     return sorted({*(item["ip_range"] for item in present.get("subnets", ())), *filter(None, wanted)})
 
 

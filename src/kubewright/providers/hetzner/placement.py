@@ -9,14 +9,15 @@ from typing import Any
 from kubewright.errors import InputError, KubewrightError, combined
 from kubewright.providers.base import Placement, unknown
 from kubewright.providers.hetzner import catalogue, scaling
-from kubewright.providers.hetzner.inventory import brought_address
+from kubewright.providers.hetzner.inventory import brought_address, private_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, SLOT_LABEL, Project
 from kubewright.providers.hetzner.wishes import gateway_name, home_location, templates
 from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, default_subnet
+from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, default_subnet, named_subnets
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of
 from kubewright.spec.problems import quoted, suggest
+from kubewright.spec.values import address_in
 from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord, NodeRecord
 
@@ -145,7 +146,7 @@ def _network_problems(spec: ClusterSpec, names: Sequence[str], project: Project)
     network = project.brought.get("network") or project.own("networks").get(spec.name)
     if network is None:
         return
-    wanted = {default_subnet(provider_of(spec)), *(node.server.subnet for node in templates(spec).values())} - {None}
+    wanted = {default_subnet(provider_of(spec)), *named_subnets(spec, provider_of(spec))} - {None}
     usable = [
         x["ip_range"]
         for x in network["subnets"]
@@ -187,9 +188,13 @@ def _gateway(spec: ClusterSpec, record: ClusterRecord | None, project: Project) 
     location = nat.location or (server["location"]["name"] if server else home_location(spec))
     if server is None:
         catalogue.stocked(project, "nat", nat.machine, [location], None)
-    elif (server["server_type"]["name"], server["location"]["name"]) != (nat.machine, location):
-        fix = "Put nat back. Or delete that server in Hetzner's console, and apply makes it anew."
-        raise KubewrightError(f"{name} cannot change its machine or location while nodes depend on it.", fix=fix)
+    elif (server["server_type"]["name"], server["location"]["name"]) != (nat.machine, location) or (
+        nat.subnet and (inner := private_address(project, server)) and not address_in(inner, nat.subnet)
+    ):
+        what = f"{name} cannot change its machine, location or subnet while nodes depend on it."
+        raise KubewrightError(
+            what, fix="Put nat back. Or delete that server in Hetzner's console, and apply makes it anew."
+        )
     address = unknown(f"address of {name}")
     ssh: Ssh = old.ssh if old and server else inherit(spec.ssh)
     return NodeRecord(

@@ -22,6 +22,7 @@ from kubewright.providers.hetzner.project import (
     Project,
 )
 from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name
+from kubewright.spec.catalogue.cloud import CLAIMED_LABEL
 
 _NOUNS = {"load_balancers": "balancer", "floating_ips": "floating address", "ssh_keys": "SSH key", "images": "snapshot"}
 _DESTROYED = "the cluster is destroyed"
@@ -101,8 +102,12 @@ def _unrouting(cloud: Cloud, project: Project) -> Steps:
         yield from [step] * bool(routes)
 
 
+def _labelled(project: Project) -> Iterator[tuple[str, Json]]:
+    return ((kind, item) for kind in (*LABELLED, *WHOLE) for item in project.named(kind))
+
+
 def made_by_controllers(project: Project) -> Iterator[tuple[str, Json]]:
-    """A controller's label, and a tie to the cluster's own network or servers. A similar name proves nothing."""
+    """A controller's label, and a tie to the cluster, its network or servers. A similar name proves nothing."""
     own_networks = {item["id"] for item in project.named("networks")}
 
     def is_inside(item: Json) -> bool:
@@ -120,8 +125,13 @@ def made_by_controllers(project: Project) -> Iterator[tuple[str, Json]]:
         if "hcloud-ccm/service-uid" in item["labels"] and (is_inside(item) or (targets and targets <= servers)):
             yield "load_balancers", item
     for item in unclaimed("volumes"):
-        if item["labels"].get("managed-by") == "csi-driver" and item["server"] in servers:
+        is_tied = item["server"] in servers if item["server"] else _is_claimed(project, item)
+        if item["labels"].get("managed-by") == "csi-driver" and is_tied:
             yield "volumes", item
+
+
+def _is_claimed(project: Project, item: Json) -> bool:
+    return bool(item["labels"].get(CLAIMED_LABEL) == project.cluster)
 
 
 @dataclass(frozen=True)
@@ -144,8 +154,8 @@ class RequireEmpty:
     cluster: str
 
     async def run(self, context: object, report: Report) -> None:
-        project = await projects.read(self.cloud.api, self.cluster, None)
-        if left := [_called(kind, item) for kind in (*LABELLED, *WHOLE) for item in project.named(kind)]:
+        project = await projects.with_strangers(self.cloud.api, await projects.read(self.cloud.api, self.cluster, None))
+        if left := [_called(*pair) for pair in (*_labelled(project), *made_by_controllers(project))]:
             raise KubewrightError(f"The project still has {', '.join(left)}.", fix="Run destroy again.")
 
 
@@ -163,7 +173,7 @@ def _require_no_guests(project: Project, found: list[tuple[str, Json]]) -> None:
 def destruction(cloud: Cloud, project: Project, allow: Collection[str]) -> tuple[Step[object], ...]:
     found = list(made_by_controllers(project))
     _require_no_guests(project, found)
-    doomed = [*((kind, item) for kind in (*LABELLED, *WHOLE) for item in project.named(kind)), *found]
+    doomed = [*_labelled(project), *found]
     if not doomed:
         return ()
     owner = {key: doomed[0][1]["labels"].get(key, "") for key in (base.CLUSTER_LABEL, base.ID_LABEL)}
@@ -177,6 +187,7 @@ def destruction(cloud: Cloud, project: Project, allow: Collection[str]) -> tuple
             ),
         )
         for kind, item in found
+        if not _is_claimed(project, item)
     ]
 
     def stage(*kinds: str, planes: bool = False) -> list[Step[object]]:

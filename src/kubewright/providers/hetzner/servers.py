@@ -39,12 +39,14 @@ def _wanted(wishes: Wishes, name: str) -> tuple[NodeRecord, Server | None]:
         return wishes.record.nodes[name], wishes.nodes[name].server if name in wishes.nodes else None
     assert wishes.record.gateway
     nat = wishes.settings.nat
-    return wishes.record.gateway, Server(machine=nat.machine, public_ipv4=True, public_ipv6=True) if nat else None
+    server = Server(machine=nat.machine, subnet=nat.subnet, public_ipv4=True, public_ipv6=True) if nat else None
+    return wishes.record.gateway, server
 
 
 def _labels(wishes: Wishes, name: str, image: str) -> dict[str, str]:
     if name == gateway_name(wishes.record.name):
-        return wishes.labels(**{IMAGE_LABEL: image})
+        own = wishes.settings.nat.labels if wishes.settings.nat else None
+        return wishes.labels() | (own or {}) | {IMAGE_LABEL: image}
     return wishes.labels(name, **{ROLE_LABEL: wishes.record.nodes[name].role, IMAGE_LABEL: image})
 
 

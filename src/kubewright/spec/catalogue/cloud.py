@@ -12,6 +12,7 @@ from kubewright.spec.catalogue.entry import Addon, Chart, Object, Surroundings
 from kubewright.spec.chart_values import Values
 from kubewright.spec.problems import Fault
 
+CLAIMED_LABEL = "kubewright-claimed-by"  # Nothing else ties a detached volume of the driver's to its cluster.
 _HETZNER_CHARTS = "https://charts.hetzner.cloud"
 # The AWS controller has a line of releases for each minor of Kubernetes.
 _AWS_CONTROLLERS = {"1.32": "v1.32.8", "1.33": "v1.33.4", "1.34": "v1.34.3", "1.35": "v1.35.2", "1.36": "v1.36.1"}
@@ -96,6 +97,8 @@ class HetznerCcm(_OfHetzner):
     origin = Chart("hcloud-cloud-controller-manager", _HETZNER_CHARTS, "1.35.0")
     last_for_1_32 = "1.30.1"
 
+    ipv6: bool = Field(True, description="Whether services list their balancer's IPv6 address, as for external-dns.")
+
     def prerequisites(self, cluster: Surroundings) -> list[Object]:
         return [self._secret(cluster, "hcloud", network=cluster.network_name or "")]
 
@@ -109,7 +112,7 @@ class HetznerCcm(_OfHetzner):
             "HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP": bool(cluster.network_name),
             # With its private address on a node's interface, as IPVS would put it, a balancer's health checks fail.
             "HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS": True,
-        }
+        } | ({} if self.ipv6 else {"HCLOUD_LOAD_BALANCERS_DISABLE_IPV6": True})
         variables = _direct_api(cluster) | {name: str(is_on).lower() for name, is_on in switches.items()}
         variables |= {"HCLOUD_LOAD_BALANCERS_LOCATION": cluster.location, "HCLOUD_ENDPOINT": cluster.provider.endpoint}
         return {
@@ -143,6 +146,7 @@ class HetznerCsi(_OfHetzner, _Driver):
                 "hcloudToken": {"existingSecret": {"name": self.name, "key": "token"}},
                 "hcloudVolumeDefaultLocation": cluster.location or "",
                 "extraEnvVars": _variables({"HCLOUD_ENDPOINT": cluster.provider.endpoint}),
+                "volumeExtraLabels": {CLAIMED_LABEL: cluster.name},
                 **self._placement(cluster),
             },
             # It asks the metadata service which server it is on, and pods may be shut out of that.

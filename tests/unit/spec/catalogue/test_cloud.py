@@ -120,3 +120,14 @@ def test_the_aws_driver_has_an_encrypted_class(aws):
 )
 def test_refusals(tmp_path, text, key, words):
     assert_refused(tmp_path, text, key, words)
+
+
+def test_the_driver_labels_its_volumes_with_the_cluster(tmp_path):
+    driver = values_of(cluster_of(tmp_path, HETZNER), "hetzner-csi")["controller"]
+    assert driver["volumeExtraLabels"] == {"kubewright-claimed-by": "shop"}
+
+
+@pytest.mark.parametrize(("settings", "value"), [("", None), ("ipv6: false", "true")])
+def test_the_controllers_balancers_can_keep_their_ipv6_address_to_themselves(tmp_path, settings, value):
+    cluster = cluster_of(tmp_path, HETZNER + f"addons: {{hetzner-ccm: {{{settings}}}}}")
+    assert variables_of(cluster).get("HCLOUD_LOAD_BALANCERS_DISABLE_IPV6") == value
