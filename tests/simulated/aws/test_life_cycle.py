@@ -52,7 +52,7 @@ def test_a_cluster_is_made_changed_found_again_and_destroyed(cloud, aws):
     assert node.address == ec2.describe_addresses()["Addresses"][0]["PublicIp"]
     assert node.provider_id == f"aws:///{REGION}a/{machine['InstanceId']}"
     (front,) = aws.client("elbv2").describe_load_balancers(Names=["Our-Front"])["LoadBalancers"]
-    assert world.record.api_address == front["DNSName"]
+    assert world.record.api_address == front["DNSName"].lower()
     assert tags(ec2.describe_vpcs(VpcIds=[machine["VpcId"]])["Vpcs"][0])["Name"] == "Our VPC"
     assert tags(ec2.describe_subnets(SubnetIds=[machine["SubnetId"]])["Subnets"][0])["Name"] == "first"
     assert [group["GroupName"] for group in machine["SecurityGroups"]] == ["our nodes"]

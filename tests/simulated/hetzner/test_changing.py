@@ -331,3 +331,9 @@ def test_f24_a_network_that_another_cluster_uses_is_not_destroyed(built):
     built(guest, cluster_id="2" * 16)
     with pytest.raises(RefusedError, match="also holds the server b-control-1"):
         world.removal()
+
+
+def test_a_new_node_name_deletes_no_volume_unasked(built):
+    world = built(document(pools={"db": pool(volumes={"data": {"size": 10, "mount": "/data"}})}))
+    world.document["pools"]["db"]["node_name"] = "store"
+    assert list(world.plan().needs_allow) == ["delete-data"]
