@@ -42,8 +42,10 @@ def _values(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
 
 
 def _labels(path: KeyPath, labels: dict[str, str] | None) -> Iterator[Fault]:
+    if not labels:
+        return
     try:
-        TypeAdapter(values.Labels).validate_python(labels or {})
+        TypeAdapter(values.Labels).validate_python(labels)
     except ValidationError as failure:
         for error in failure.errors():
             yield Fault((*path, error["loc"][0]), error["ctx"]["message"], error["ctx"]["fix"])
@@ -99,7 +101,9 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
     if not (provider.network and provider.network.range) and not is_brought:
         for key in (key for key in ("pods", "services") if whole.overlaps(ip_network(getattr(spec.network, key)[0]))):
             yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
-    subnets = named_subnets(spec, provider)
+    subnets = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
+    if provider.nat and provider.nat.subnet:
+        subnets.setdefault(provider.nat.subnet, ("providers", name, "nat", "subnet"))
     for key in ("pods", "services") if holds_pods(spec, provider) else ():
         own = ip_network(getattr(spec.network, key)[0])
         for text in (x for x in (default_subnet(provider), *subnets) if x and own.overlaps(ip_network(x))):
@@ -112,14 +116,6 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
             yield Fault(
                 subnets[other], f"{other} overlaps the subnet {one}.", "Choose another range, or that very one."
             )
-
-
-def named_subnets(spec: ClusterSpec, provider: Provider) -> dict[str, KeyPath]:
-    found = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
-    if provider.nat and provider.nat.subnet:
-        name = next(name for name, other in spec.providers.items() if other is provider)
-        found.setdefault(provider.nat.subnet, ("providers", name, "nat", "subnet"))
-    return found
 
 
 def holds_pods(spec: ClusterSpec, provider: Provider) -> bool:

@@ -196,6 +196,15 @@ def test_what_was_brought_is_used_and_never_deleted(built, hetzner):
     assert hetzner.all() == before
 
 
+def test_a_brought_network_needs_only_the_subnets_that_get_a_server(cloud, hetzner):
+    subnets = [{"type": "cloud", "ip_range": "172.20.1.0/24", "network_zone": "eu-central"}]
+    network = {"existing": hetzner.add("networks", name="theirs", ip_range="172.20.0.0/16", subnets=subnets)["id"]}
+    idle = {"idle": pool(0, subnet="172.20.2.0/24")}
+    assert "machine:c-control-1" in ids(cloud(document(provider={"network": network}, pools=idle)).plan())
+    with pytest.raises(InputError, match=r"no subnet 172\.20\.3\.0/24 in"):
+        cloud(document(provider={"network": network, "nat": {"subnet": "172.20.3.0/24"}}, pools=idle)).plan()
+
+
 def test_microos_is_built_once_by_a_priced_step(cloud):
     world = cloud(document(pools={"work": pool(2, image="microos")}, kubernetes={"distribution": "k3s"}))
     (step,) = (step for step in world.apply().steps if step.id.startswith("snapshot:"))

@@ -10,8 +10,7 @@ from kubewright.providers.firewall_rules import ANYWHERE, Traffic, open_ranges
 from kubewright.providers.hetzner.actions import Call, Ensure
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.placement import zone_of
-from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, templates
-from kubewright.spec.hetzner_checks import default_subnet
+from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, subnets_for, templates
 from kubewright.spec.nodes import autoscaled_nodes
 from kubewright.spec.wiring import wiring_of
 
@@ -23,9 +22,8 @@ _ETCD = "2379-2380"
 def subnets(wishes: Wishes) -> list[str]:
     """Those that the network will have."""
     present = wishes.project.brought.get("network") or wishes.project.own("networks").get(wishes.record.name, {})
-    nodes, nat = (*wishes.nodes.values(), *autoscaled_nodes(wishes.spec)), wishes.settings.nat
-    wanted = (default_subnet(wishes.settings), *(node.server.subnet for node in nodes), nat.subnet if nat else None)
-    return sorted({*(item["ip_range"] for item in present.get("subnets", ())), *filter(None, wanted)})
+    wanted = subnets_for(wishes.settings, (*wishes.nodes.values(), *autoscaled_nodes(wishes.spec)))
+    return sorted({*(item["ip_range"] for item in present.get("subnets", ())), *wanted})
 
 
 def network(wishes: Wishes) -> Steps:

@@ -11,9 +11,9 @@ from kubewright.providers.base import Placement, unknown
 from kubewright.providers.hetzner import catalogue, scaling
 from kubewright.providers.hetzner.inventory import brought_address, private_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, SLOT_LABEL, Project
-from kubewright.providers.hetzner.wishes import gateway_name, home_location, templates
+from kubewright.providers.hetzner.wishes import gateway_name, home_location, subnets_for, templates
 from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, default_subnet, named_subnets
+from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of
 from kubewright.spec.problems import quoted, suggest
@@ -146,7 +146,7 @@ def _network_problems(spec: ClusterSpec, names: Sequence[str], project: Project)
     network = project.brought.get("network") or project.own("networks").get(spec.name)
     if network is None:
         return
-    wanted = {default_subnet(provider_of(spec)), *named_subnets(spec, provider_of(spec))} - {None}
+    wanted = subnets_for(provider_of(spec), templates(spec).values())
     usable = [
         x["ip_range"]
         for x in network["subnets"]

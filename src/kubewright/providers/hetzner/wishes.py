@@ -1,6 +1,6 @@
 """The file, the record and the project together: what each part of the provider plans from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -11,6 +11,7 @@ from kubewright.providers.hetzner.actions import Call, Cloud, Ensure, Id, protec
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import Project
 from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, autoscaled_nodes, nodes_of, provider_of, stem_of
 from kubewright.store.records import ClusterRecord
@@ -31,6 +32,11 @@ def gateway_name(cluster: str) -> str:
 def templates(spec: ClusterSpec) -> dict[str, Node]:
     """By the stem of their names. A node's number says nothing about its settings."""
     return {stem_of(node.name): node for node in (*nodes_of(spec), *autoscaled_nodes(spec))}
+
+
+def subnets_for(settings: Provider, nodes: Iterable[Node]) -> set[str]:
+    named = (*(node.server.subnet for node in nodes), settings.nat.subnet if settings.nat else None)
+    return set(filter(None, (default_subnet(settings), *named)))
 
 
 def home_location(spec: ClusterSpec) -> str:
