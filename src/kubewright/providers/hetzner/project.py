@@ -21,6 +21,8 @@ WITH_ADDRESSES = ("servers", "load_balancers", "volumes", "floating_ips")
 LABELLED = (*WITH_ADDRESSES, "networks", "firewalls")
 # Their limit and their uniqueness hold for the whole project.
 WHOLE = ("placement_groups", "ssh_keys", "images")
+# Unfiltered: what the cluster's controllers made has none of its labels.
+_OF_CONTROLLERS: dict[str, Json] = {kind: {} for kind in ("servers", "load_balancers", "volumes")}
 
 
 def is_regular(item: Json) -> bool:
@@ -69,10 +71,12 @@ def _labelled(cluster: str, kinds: Iterable[str]) -> dict[str, Json]:
     return {kind: {"label_selector": f"{base.CLUSTER_LABEL}={cluster}"} for kind in kinds}
 
 
-async def read(api: Api, cluster: str, spec: ClusterSpec | None) -> Project:
+async def read(api: Api, cluster: str, spec: ClusterSpec | None, *, strangers: bool = False) -> Project:
     pricing = (await api.request("GET", "/pricing"))["pricing"]  # Alone and first, so that a wrong token fails once.
     queries: dict[str, Json] = _labelled(cluster, LABELLED) | {kind: {} for kind in ("placement_groups", "ssh_keys")}
     queries["images"] = {"type": ["system", "snapshot"], "include_deprecated": "true"}
+    if strangers:
+        queries |= _OF_CONTROLLERS
     if spec:
         queries |= {kind: {} for kind in ("server_types", "locations", *["load_balancer_types"] * bool(spec.balancers))}
     items, brought = await _lists(api, queries), await _brought(api, spec) if spec else {}
@@ -106,6 +110,4 @@ async def read_again(api: Api, project: Project, kinds: Iterable[str]) -> Projec
 
 
 async def with_strangers(api: Api, project: Project) -> Project:
-    """What the cluster's controllers made has none of its labels."""
-    kinds = ("servers", "load_balancers", "volumes")
-    return replace(project, items=project.items | await _lists(api, {kind: {} for kind in kinds}))
+    return replace(project, items=project.items | await _lists(api, _OF_CONTROLLERS))

@@ -41,11 +41,11 @@ class HetznerProvider(WithoutOpenTofu, ReachedBySsh):
         return self._inventory(await projects.read_again(self._cloud.api, earlier.details, kinds))
 
     async def observe_for_removal(self, cluster: str) -> Inventory:
-        project = await projects.read(self._cloud.api, cluster, None)
+        project = await projects.read(self._cloud.api, cluster, None, strangers=True)
         network = self._settings.network
         if network and network.existing and (item := await self._cloud.api.get("networks", int(network.existing))):
             self._cloud.api.note("networks", [project.brought.setdefault("network", item)])
-        return inventory_of(await projects.with_strangers(self._cloud.api, project), self._settings, None)
+        return inventory_of(project, self._settings, None)
 
     def place(
         self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory

@@ -154,7 +154,7 @@ class RequireEmpty:
     cluster: str
 
     async def run(self, context: object, report: Report) -> None:
-        project = await projects.with_strangers(self.cloud.api, await projects.read(self.cloud.api, self.cluster, None))
+        project = await projects.read(self.cloud.api, self.cluster, None, strangers=True)
         if left := [_called(*pair) for pair in (*_labelled(project), *made_by_controllers(project))]:
             raise KubewrightError(f"The project still has {', '.join(left)}.", fix="Run destroy again.")
 
