@@ -39,7 +39,7 @@ def _of_cloud(record: ClusterRecord) -> dict[str, Any]:
 def by_name_only(secrets: Mapping[str, str]) -> dict[str, str]:
     given = {key: value for key, value in secrets.items() if key in _SECRETS or key.startswith((CHAIN, KEY))}
     if "agent-password" in secrets:  # The cluster has servers of k3s or RKE2.
-        given["server-token"] = pki.token(secrets, "server", secrets["server-password"])
+        given["server-token"] = pki.server_token(secrets)
     return given | ({"ca-certificate": secrets["ca.crt"]} if "ca.crt" in secrets else {})
 
 

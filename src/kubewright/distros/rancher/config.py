@@ -83,7 +83,7 @@ def way_in(product: Product, layout: Layout, node: Node, *, founds: bool) -> Set
     peers = sorted((not x.joined, name, x.node_addresses[0]) for name, x in planes.items() if name != node.name)
     if founds or not peers:
         return {"token": password}
-    token = pki.token(layout.secrets, "server", password) if node.is_control_plane else layout.secrets["join-token"]
+    token = pki.server_token(layout.secrets) if node.is_control_plane else layout.secrets["join-token"]
     return {"server": product.server_url(peers[0][2]), "token": token}
 
 

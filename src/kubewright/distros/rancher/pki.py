@@ -46,6 +46,10 @@ def token(stored: Mapping[str, str], user: str, password: str) -> str:
     return pinned(stored, f"{user}:{password}")
 
 
+def server_token(stored: Mapping[str, str]) -> str:
+    return token(stored, "server", stored["server-password"])
+
+
 def pinned(stored: Mapping[str, str], credentials: str) -> str:
     """With the authority's digest before them, a node sends them to no other cluster."""
     return f"K10{digest(stored['ca.crt'])}::{credentials}"
