@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from kubewright.engine.steps import Step, kind_of
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_name, providers_in_use
+from kubewright.spec.nodes import provider_key, providers_in_use
 from kubewright.store.records import ClusterRecord
 
 Change = Literal["kept", "added", "changed", "removed"]
@@ -50,7 +50,7 @@ def of_machines(
 
 def of_managed(spec: ClusterSpec, present: Collection[str], steps: Iterable[Step[Any]]) -> tuple[Part, ...]:
     """The cloud has the nodes, so one part stands for all of a pool's. `present` are the pools that it has."""
-    busy, provider = {step.node for step in steps}, provider_name(spec, next(iter(spec.pools.values()))) or ""
+    busy, provider = {step.node for step in steps}, provider_key(spec)
     return tuple(
         Part(
             "node", pool, provider, _change(was=pool in present, stays=pool in spec.pools, has_steps=pool in busy), pool

@@ -10,7 +10,7 @@ from kubewright.providers.base import CLUSTER_LABEL, ID_LABEL, POOL_LABEL
 from kubewright.spec.catalogue.entry import ServiceAddress
 from kubewright.spec.managed.naming import Site, kubestack_node_labels
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_name
+from kubewright.spec.nodes import provider_key
 from kubewright.spec.problems import KeyPath
 from kubewright.spec.secrets import SecretReader
 from kubewright.tofu.config import Config, Part
@@ -84,7 +84,7 @@ class Wishes:
 
     @property
     def provider_path(self) -> KeyPath:
-        return "providers", provider_name(self.spec, next(iter(self.spec.pools.values()))) or ""
+        return "providers", provider_key(self.spec)
 
     @property
     def owner(self) -> dict[str, str]:

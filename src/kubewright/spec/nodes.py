@@ -66,9 +66,13 @@ def providers_in_use(spec: ClusterSpec) -> dict[str, Provider]:
     return {name: provider for name, provider in sorted(spec.providers.items()) if name in names}
 
 
-def provider_of(spec: ClusterSpec) -> Provider:
+def provider_key(spec: ClusterSpec) -> str:
     """For a file, or a share of one, whose pools are all on one provider."""
-    return spec.providers[provider_name(spec, next(iter(spec.pools.values()))) or ""]
+    return provider_name(spec, next(iter(spec.pools.values()))) or ""
+
+
+def provider_of(spec: ClusterSpec) -> Provider:
+    return spec.providers[provider_key(spec)]
 
 
 def mesh_of(spec: ClusterSpec) -> Mesh | None:
@@ -195,6 +199,11 @@ def nodes_of(spec: ClusterSpec) -> list[Node]:
 def autoscaled_nodes(spec: ClusterSpec) -> list[Node]:
     """One for each autoscaled pool, which stands for all of its nodes."""
     return _nodes(spec, {name: pool for name, pool in spec.pools.items() if pool.autoscale})
+
+
+def templates(spec: ClusterSpec) -> dict[str, Node]:
+    """By the stem of their names. A node's number says nothing about its settings."""
+    return {stem_of(node.name): node for node in (*nodes_of(spec), *autoscaled_nodes(spec))}
 
 
 def _nodes(spec: ClusterSpec, pools: dict[str, Pool]) -> list[Node]:

@@ -14,7 +14,7 @@ from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
 from kubewright.spec.aws_keys import Disk
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, provider_of, stem_of
+from kubewright.spec.nodes import Node, provider_of, stem_of, templates
 from kubewright.tofu.engine import Preview
 from kubewright.tofu.state import Found
 
@@ -35,10 +35,6 @@ class Holdings:
     @cached_property
     def machines(self) -> dict[str, Found]:
         return {item.node or item.name: item for item in self.found.values() if item.type == "aws_instance"}
-
-
-def templates(spec: ClusterSpec) -> dict[str, Node]:
-    return {stem_of(node.name): node for node in nodes_of(spec)}
 
 
 def shape_of(spec: ClusterSpec, node: Node) -> dict[str, str]:

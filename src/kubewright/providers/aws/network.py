@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from kubewright.providers.aws import names
-from kubewright.providers.aws.inventory import templates
 from kubewright.providers.aws.placement import zones_for
 from kubewright.providers.aws.wishes import Wishes
 from kubewright.spec.aws_checks import network_of, own_range, subnet_number, subnet_range
+from kubewright.spec.nodes import templates
 from kubewright.tofu.config import Block, Expression, Part
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from kubewright.errors import InputError, KubewrightError, RefusedError, combined
 from kubewright.providers.aws import names
 from kubewright.providers.aws.account import Json
-from kubewright.providers.aws.inventory import Holdings, site_of, templates
+from kubewright.providers.aws.inventory import Holdings, site_of
 from kubewright.providers.aws.region import Region
 from kubewright.providers.base import Placement, unknown
 from kubewright.spec.aws_checks import is_plain, own_range
@@ -15,7 +15,7 @@ from kubewright.spec.aws_images import DEFAULT_IMAGE
 from kubewright.spec.aws_keys import Disk
 from kubewright.spec.dns_keys import keys_by_name
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, provider_of, stem_of
+from kubewright.spec.nodes import Node, provider_of, stem_of, templates
 from kubewright.spec.problems import dotted, quoted
 from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord

@@ -1,9 +1,10 @@
 """Observes and plans a cluster's part of an AWS region."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 
-from kubewright.engine.steps import Action, Report, Step
+from kubewright.engine.steps import Action, Step
 from kubewright.errors import RefusedError
 from kubewright.hosts.cloud_init import first_boot
 from kubewright.hosts.traits import Traits
@@ -12,7 +13,8 @@ from kubewright.providers.aws.account import Account
 from kubewright.providers.aws.inventory import Holdings, inventory_of, is_off
 from kubewright.providers.aws.region import Region
 from kubewright.providers.aws.wishes import Wishes
-from kubewright.providers.base import Inventory, Placement, ReachedBySsh, machine_step
+from kubewright.providers.base import Inventory, Placement, ReachedBySsh
+from kubewright.providers.starting import with_starts
 from kubewright.spec.aws_checks import has_own_vpc, own_range
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.cloud_values import name_tag
@@ -24,23 +26,6 @@ from kubewright.tofu import state, steps
 from kubewright.tofu.engine import Engine, StateShelf
 from kubewright.tofu.state import Found
 from kubewright.tools.upstream import Release
-
-
-@dataclass(frozen=True)
-class Start:
-    account: Account = field(repr=False)
-    engine: Engine = field(repr=False)
-    instance: str
-    then: Action[object] | None
-
-    async def run(self, context: object, report: Report) -> None:
-        ids = {"InstanceIds": [self.instance]}
-        await self.account.wait("ec2", "instance_stopped", **ids)
-        await self.account.call("ec2", "start_instances", **ids)
-        await self.account.wait("ec2", "instance_running", **ids)
-        self.engine.drop_preview()  # It has a new public address.
-        if self.then:
-            await self.then.run(context, report)
 
 
 class AwsProvider(ReachedBySsh):
@@ -117,16 +102,11 @@ class AwsProvider(ReachedBySsh):
     def plan(
         self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str], unrouted: Collection[str]
     ) -> Sequence[Step[object]]:
-        planned = {step.id: step for step in steps.changing(self._engine, inventory.details.preview, public_keys)}
-        for name, machine in inventory.details.machines.items():
-            if name in public_keys and is_off(machine):
-                other = planned.get(machine_step(name))
-                action = Start(self._account, self._engine, machine.id, other.action if other else None)
-                step = Step(
-                    id=machine_step(name), node=name, title="start the machine", reason="it is off", action=action
-                )
-                planned[step.id] = replace(step, diff=other.diff if other else ())
-        return list(planned.values())
+        holdings: Holdings = inventory.details
+        assert holdings.preview, "a plan follows a preview"
+        off = {name: x for name, x in holdings.machines.items() if is_off(x) and name in public_keys}
+        switches = {name: partial(self._start, machine.id) for name, machine in off.items()}
+        return with_starts(steps.changing(self._engine, holdings.preview, public_keys), self._engine, switches)
 
     def plan_leftovers(
         self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
@@ -154,6 +134,12 @@ class AwsProvider(ReachedBySsh):
     def _wishes(self, record: ClusterRecord, holdings: Holdings) -> Wishes:
         assert self._spec, "a plan is of a file"
         return Wishes(self._spec, record, holdings)
+
+    async def _start(self, instance: str) -> None:
+        ids = {"InstanceIds": [instance]}
+        await self._account.wait("ec2", "instance_stopped", **ids)
+        await self._account.call("ec2", "start_instances", **ids)
+        await self._account.wait("ec2", "instance_running", **ids)
 
     async def _brought_vpc(self) -> str | None:
         vpc = None if has_own_vpc(self._settings) else await region.brought_vpc(self._account, self._settings, Region())

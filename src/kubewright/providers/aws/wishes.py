@@ -1,44 +1,25 @@
 """What every builder of resources needs to know."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from kubewright.providers.aws import names
-from kubewright.providers.aws.inventory import Holdings, templates
+from kubewright.providers.aws.inventory import Holdings
 from kubewright.providers.base import owner_labels
+from kubewright.providers.wishes import CloudWishes
 from kubewright.spec.aws_checks import is_plain, stack_of
-from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, provider_name, provider_of, stem_of
-from kubewright.spec.problems import KeyPath
-from kubewright.store.records import ClusterRecord
+from kubewright.spec.nodes import Node
 from kubewright.tofu.config import Block, Part
 
 
 @dataclass(frozen=True)
-class Wishes:
-    spec: ClusterSpec
-    record: ClusterRecord
+class Wishes(CloudWishes):
     holdings: Holdings
-
-    @cached_property
-    def settings(self) -> Provider:
-        return provider_of(self.spec)
-
-    @property
-    def path(self) -> KeyPath:
-        return "providers", provider_name(self.spec, next(iter(self.spec.pools.values()))) or ""
 
     @cached_property
     def stack(self) -> str:
         return stack_of(self.spec, self.settings)
-
-    @cached_property
-    def nodes(self) -> dict[str, Node]:
-        """Those that stay."""
-        wanted = templates(self.spec)
-        return {name: replace(wanted[stem_of(name)], name=name) for name, x in self.record.nodes.items() if x.site}
 
     def name(self, what: str, longest: int) -> str:
         """IAM's names hold for all regions, and a pool that moves is in two for a while."""

@@ -7,13 +7,12 @@ from kubewright.errors import InputError
 from kubewright.providers.azure import catalogue, kinds
 from kubewright.providers.azure.account import Account, properties
 from kubewright.providers.azure.catalogue import Size
-from kubewright.providers.tofu_machines.shapes import templates
 from kubewright.providers.tofu_machines.sight import Offer
 from kubewright.spec import azure_machines as azure
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, mesh_of, providers_in_use
+from kubewright.spec.nodes import Node, mesh_of, providers_in_use, templates
 from kubewright.spec.problems import dotted
 
 _GALLERY_API = "2023-07-03"

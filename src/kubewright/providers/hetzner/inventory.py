@@ -21,11 +21,11 @@ from kubewright.providers.hetzner.project import (
     Project,
     is_regular,
 )
-from kubewright.providers.hetzner.wishes import gateway_name, templates
+from kubewright.providers.hetzner.wishes import gateway_name
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.hetzner_checks import has_only_ipv6
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, has_public_address, node_groups_of, stem_of
+from kubewright.spec.nodes import Node, has_public_address, node_groups_of, stem_of, templates
 from kubewright.spec.values import address_in
 
 _ON = ("running", "initializing", "starting", "migrating")

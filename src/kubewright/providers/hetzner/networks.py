@@ -10,8 +10,8 @@ from kubewright.providers.firewall_rules import ANYWHERE, Traffic, of_balancer_p
 from kubewright.providers.hetzner.actions import Call, Ensure
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.placement import zone_of
-from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, subnets_for, templates
-from kubewright.spec.nodes import autoscaled_nodes, mesh_of
+from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, subnets_for
+from kubewright.spec.nodes import autoscaled_nodes, mesh_of, templates
 from kubewright.spec.wiring import wiring_of
 
 # Both let in only who has the cluster's keys. A list of all nodes would not fit into a firewall.

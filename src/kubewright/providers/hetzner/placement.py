@@ -11,11 +11,11 @@ from kubewright.providers.base import ID_LABEL, PROVIDER_LABEL, Placement, unkno
 from kubewright.providers.hetzner import catalogue, scaling
 from kubewright.providers.hetzner.inventory import brought_address, private_address
 from kubewright.providers.hetzner.project import GROUP_LABEL, LABELLED, SLOT_LABEL, Project
-from kubewright.providers.hetzner.wishes import gateway_name, home_location, subnets_for, templates
+from kubewright.providers.hetzner.wishes import gateway_name, home_location, subnets_for
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, has_only_ipv6, without_network
 from kubewright.spec.model import ClusterSpec, Ssh
-from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of
+from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of, templates
 from kubewright.spec.problems import quoted, suggest
 from kubewright.spec.values import address_in
 from kubewright.spec.wiring import wiring_of

@@ -13,7 +13,7 @@ from kubewright.providers.hetzner.project import Project
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, autoscaled_nodes, nodes_of, provider_of, servers_of, stem_of
+from kubewright.spec.nodes import Node, nodes_of, provider_of, servers_of, stem_of, templates
 from kubewright.store.records import ClusterRecord
 
 Steps = Iterator[Step[object]]
@@ -27,11 +27,6 @@ _PROTECTED_AS = {
 
 def gateway_name(cluster: str) -> str:
     return f"{cluster}-nat"
-
-
-def templates(spec: ClusterSpec) -> dict[str, Node]:
-    """By the stem of their names. A node's number says nothing about its settings."""
-    return {stem_of(node.name): node for node in (*nodes_of(spec), *autoscaled_nodes(spec))}
 
 
 def subnets_for(settings: Provider, nodes: Iterable[Node]) -> set[str]:

@@ -7,10 +7,9 @@ from typing import Any
 
 from kubewright.errors import InputError, KubewrightError, combined
 from kubewright.providers.base import Placement, unknown
-from kubewright.providers.tofu_machines.shapes import templates
 from kubewright.providers.tofu_machines.sight import Holdings
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, stem_of
+from kubewright.spec.nodes import Node, stem_of, templates
 from kubewright.store.records import ClusterRecord
 
 Site = dict[str, str]

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from kubewright.engine.steps import Action, Report, Step
+from kubewright.engine.steps import Action, Step
 from kubewright.errors import RefusedError
 from kubewright.hosts.traits import Traits
-from kubewright.providers.base import Inventory, Placement, ReachedBySsh, Resource, machine_step
+from kubewright.providers.base import Inventory, Placement, ReachedBySsh, Resource
+from kubewright.providers.starting import with_starts
 from kubewright.providers.tofu_machines import placement, shapes
 from kubewright.providers.tofu_machines.cloud import Cloud
 from kubewright.providers.tofu_machines.removal import Removal, erasure
@@ -16,27 +18,13 @@ from kubewright.providers.tofu_machines.sight import Holdings, Machine, Offer, S
 from kubewright.providers.tofu_machines.wishes import Wishes
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import provider_of, stem_of
+from kubewright.spec.nodes import provider_of, stem_of, templates
 from kubewright.spec.secrets import SecretReader
 from kubewright.store.records import ClusterRecord
 from kubewright.tofu import steps
 from kubewright.tofu.config import Config
 from kubewright.tofu.engine import Engine, StateShelf
 from kubewright.tools.upstream import Release
-
-
-@dataclass(frozen=True)
-class Start:
-    cloud: Cloud = field(repr=False)
-    engine: Engine = field(repr=False)
-    machine: Machine
-    then: Action[object] | None
-
-    async def run(self, context: object, report: Report) -> None:
-        await self.cloud.start(self.machine)
-        self.engine.drop_preview()  # It may have a new public address.
-        if self.then:
-            await self.then.run(context, report)
 
 
 class TofuMachines(ReachedBySsh):
@@ -104,15 +92,9 @@ class TofuMachines(ReachedBySsh):
     ) -> Sequence[Step[object]]:
         holdings: Holdings = inventory.details
         assert holdings.preview, "a plan follows a preview"
-        planned = {step.id: step for step in steps.changing(self._engine, holdings.preview, public_keys)}
-        for name in (name for name, machine in holdings.machines.items() if machine.is_off and name in public_keys):
-            other = planned.get(step_id := machine_step(name))
-            action = Start(self._cloud, self._engine, holdings.machines[name], other.action if other else None)
-            diff = other.diff if other else ()
-            planned[step_id] = Step(
-                id=step_id, node=name, title="start the machine", reason="it is off", diff=diff, action=action
-            )
-        return list(planned.values())
+        off = {name: x for name, x in holdings.machines.items() if x.is_off and name in public_keys}
+        switches = {name: partial(self._cloud.start, machine) for name, machine in off.items()}
+        return with_starts(steps.changing(self._engine, holdings.preview, public_keys), self._engine, switches)
 
     def plan_leftovers(
         self, before: ClusterRecord, after: ClusterRecord, inventory: Inventory, allow: Collection[str]
@@ -164,7 +146,7 @@ class TofuMachines(ReachedBySsh):
 
 
 def _inventory(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:
-    wanted, machines = shapes.templates(spec) if spec else {}, {x.found.address: x for x in holdings.sight.machines}
+    wanted, machines = templates(spec) if spec else {}, {x.found.address: x for x in holdings.sight.machines}
     resources = []
     for item in holdings.sight.found:
         if (machine := machines.get(item.address)) is None:

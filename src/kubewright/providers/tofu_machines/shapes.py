@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 from kubewright.hosts.batch import digest
 from kubewright.providers.tofu_machines.sight import SHAPE_LABEL, Machine
-from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, stem_of
+from kubewright.spec.nodes import Node
 
 _KEYS = ("image", "disk", "spot", "gpu", "public_ipv4", "cloud_init", "extra")
-
-
-def templates(spec: ClusterSpec) -> dict[str, Node]:
-    """By the stem of their names. A node's number says nothing about its settings."""
-    return {stem_of(node.name): node for node in nodes_of(spec)}
 
 
 def shape_of(node: Node) -> dict[str, str]:

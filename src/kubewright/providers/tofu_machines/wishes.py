@@ -6,35 +6,16 @@ from functools import cached_property
 
 from kubewright.providers.base import POOL_LABEL, machine_step, owner_labels
 from kubewright.providers.tofu_machines import placement
-from kubewright.providers.tofu_machines.shapes import shape_of, templates
+from kubewright.providers.tofu_machines.shapes import shape_of
 from kubewright.providers.tofu_machines.sight import SLOT_LABEL, VOLUME_LABEL, Holdings, Volume
-from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, provider_name, provider_of, stem_of
-from kubewright.spec.problems import KeyPath
-from kubewright.store.records import ClusterRecord
+from kubewright.providers.wishes import CloudWishes
+from kubewright.spec.nodes import stem_of
 from kubewright.tofu.config import Part
 
 
 @dataclass(frozen=True)
-class Wishes:
-    spec: ClusterSpec
-    record: ClusterRecord
+class Wishes(CloudWishes):
     holdings: Holdings
-
-    @cached_property
-    def settings(self) -> Provider:
-        return provider_of(self.spec)
-
-    @property
-    def path(self) -> KeyPath:
-        return "providers", provider_name(self.spec, next(iter(self.spec.pools.values()))) or ""
-
-    @cached_property
-    def nodes(self) -> dict[str, Node]:
-        """Those that stay, also if their stage comes later."""
-        wanted = templates(self.spec)
-        return {name: replace(wanted[stem_of(name)], name=name) for name, x in self.record.nodes.items() if x.site}
 
     @cached_property
     def sites(self) -> dict[str, placement.Site]:
