@@ -1,5 +1,6 @@
 """The `kubewright` command: its sub-commands, and the one place where errors become messages and exit codes."""
 
+import atexit
 import functools
 import gc
 import io
@@ -103,6 +104,7 @@ app.command(hidden=True)(with_shared(_guarded(cluster_commands.credential), rehe
 
 def main() -> None:
     gc.set_threshold(50_000)  # With the default, much of the start goes to searching new classes for garbage.
+    atexit.register(gc.freeze)  # And a tenth of a second of the exit.
     logging.getLogger().addHandler(logging.NullHandler())  # Or libraries would print their own tracebacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # As the file is, whatever the locale.
     app(prog_name="kubewright")
