@@ -52,7 +52,7 @@ def with_old_settings(scene: Scene) -> list[Node]:
 
 def reconfiguring(scene: Scene, nodes: list[Node]) -> Iterator[Stage]:
     def steps(node: Node) -> Iterator[Step[Workspace]]:
-        name, reason = node.name, "its settings in the file changed"
+        name, reason = node.name, "its settings changed, in the file or with a new release of kubewright"
         parts = (apply_components(_disruptive(scene, node)), scene.distribution.reconfigure(scene.layout, node))
         batch = Batch("\n".join(part.script for part in parts), tuple(file for part in parts for file in part.files))
         title = "apply the new settings, restarting what they concern"
