@@ -7,7 +7,7 @@ PLANNING := $(addprefix tests/unit/,cluster providers store)
 # A file's tests share a cluster, so its drills need those before them.
 WITH_DRILLS = $(shell grep -rl --include='*.py' pytest.mark.drill tests/real tests/simulated)
 
-.PHONY: demo check lint unit-planning unit-rest test simulated-aws simulated-managed simulated-hetzner simulated-rest imports drills bench setup format pictures pins
+.PHONY: demo check lint unit-planning unit-rest test simulated-aws simulated-managed simulated-hetzner simulated-rest imports test-hosts drills bench setup format pictures pins
 
 ## Set up, then bring up a real cluster with a workload on it.
 demo: setup
@@ -44,10 +44,14 @@ imports:
 simulated-rest:
 	$(AS_ROOT) $(BIN)/pytest -q tests/simulated $(addprefix --ignore=tests/simulated/,aws hetzner managed)
 
+# The real tests would build these themselves, but with a core idle.
+test-hosts:
+	$(AS_ROOT) $(BIN)/python -m tests.rig.build
+
 ## Set up, check, and test simulated and real clusters.
 test: setup
 	$(MAKE) check
-	$(SIDE_BY_SIDE) simulated-rest simulated-aws simulated-managed simulated-hetzner imports
+	$(SIDE_BY_SIDE) test-hosts simulated-aws simulated-rest simulated-managed simulated-hetzner imports
 	$(AS_ROOT) $(BIN)/pytest -v --durations=8 -m "not drill" tests/real
 
 ## Long scenarios and fault drills.

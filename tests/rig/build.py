@@ -71,3 +71,7 @@ def _install_as_users_do():
         command = [*pip, "--python", INSTALLS / name, "install", "-c", CHECKOUT / "requirements.txt", source]
         installs.append(subprocess.Popen(command))
     assert [install.wait() for install in installs] == [0, 0]
+
+
+if __name__ == "__main__":
+    everything(installs=False, older_release=True, cloud_image=True)
