@@ -64,6 +64,8 @@ def run_one(
     except kubewright.RunFailedError as failure:
         if shared.json:
             show_json([json_views.outcome_json(failure.outcome)])
+        for warning in failure.outcome.warnings:
+            warn(warning)
         console.complain(failure)
         tell_times([failure.outcome], trace)
         raise typer.Exit(failure.exit_code) from None

@@ -241,3 +241,15 @@ def test_clusters_that_need_the_same_programs_download_them_once(monkeypatch, tm
         list(threads.map(lambda _: asyncio.run(programs.fetch()), range(3)))
     assert len(downloads) == 1
     assert [path.name for path in programs.folder().parent.iterdir()] == ["bin"]
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_run_that_fails_still_tells_its_warnings(monkeypatch, names):
+    class WarnAndFail:
+        async def run(self, workspace, report):
+            workspace.warnings.append("The backup is only on this disk.")
+            raise KubewrightError("It broke.", fix="Mend it.")
+
+    write_fleet(names)
+    planning(monkeypatch, lambda cluster: [step(action=WarnAndFail())])
+    assert run("apply", "--yes", status=1).stderr.count("Warning: The backup is only on this disk.") == len(names)
