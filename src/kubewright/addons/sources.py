@@ -137,7 +137,8 @@ async def download(url: str) -> Path:
         async with httpx.AsyncClient(follow_redirects=True, timeout=30) as client, client.stream("GET", url) as answer:
             answer.raise_for_status()
             async for chunk in answer.aiter_bytes():
-                if len(content := content + chunk) > _LARGEST_DOWNLOAD:
+                content += chunk
+                if len(content) > _LARGEST_DOWNLOAD:
                     raise InputError(f"{url} is larger than 50 MB.", fix="Check that it is a manifest.")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = str(error).partition("\n")[0] or type(error).__name__
