@@ -4,7 +4,7 @@ import contextlib
 import json
 import subprocess
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest
 from kubewright.providers.local import image, parts
 from kubewright.providers.local.podman import container_flags, host_flags
 from tests.rig.commands import run

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest
 from kubewright.providers.local import image, parts
 
 _SOURCES = [Path(__file__).with_name("mirror.py"), *sorted(Path(__file__).with_name("flannel").iterdir())]

@@ -1,7 +1,5 @@
 """From a bundle to the objects that it stands for."""
 
-import hashlib
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +14,7 @@ from kubewright.addons.kube import Kube
 from kubewright.addons.objects import CRD, NAMESPACE, Kind, Object, Ref, dig, map_leaves
 from kubewright.addons.parameters import Parameters
 from kubewright.airgap.bundle_file import BundleFile
+from kubewright.digests import digest_of
 from kubewright.errors import InputError, KubewrightError
 from kubewright.spec.base import Secret
 from kubewright.spec.secrets import SecretReader
@@ -130,10 +129,6 @@ async def build(
         digest=digest_of(basis),
         public_digest=digest_of(map_leaves(public, lambda leaf: _without(secrets, leaf))),
     )
-
-
-def digest_of(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def _without(secrets: list[str], leaf: Any) -> Any:

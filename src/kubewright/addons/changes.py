@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from kubewright.addons.building import Built, digest_of
+from kubewright.addons.building import Built
 from kubewright.addons.diffs import Differ
 from kubewright.addons.losses import Losses, losses_of, wanted_objects
 from kubewright.addons.objects import JOB, Ref, is_ours, release_of
 from kubewright.addons.receipts import Receipt
 from kubewright.addons.survey import Standing, Survey
+from kubewright.digests import digest_of
 
 _ONE_OFF = (JOB, ("", "Pod"))  # These may be cleared away once they have run.
 _ADOPT = "adopt-release"

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from kubewright.addons import handover, helm, receipts, releases, waiting
 from kubewright.addons.applying import Applier
-from kubewright.addons.building import Built, cluster_wide_kinds, digest_of
+from kubewright.addons.building import Built, cluster_wide_kinds
 from kubewright.addons.changes import Change
 from kubewright.addons.kube import Kube
 from kubewright.addons.objects import NAMESPACE, Ref, manager_of, placed
 from kubewright.addons.receipts import Receipt
+from kubewright.digests import digest_of
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
 from kubewright.spec.catalogue import ENTRIES

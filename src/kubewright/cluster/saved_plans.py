@@ -1,6 +1,5 @@
 """A plan in a file. It holds no script and no secret: `apply` plans again, and goes on only if that is the same."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from importlib import metadata
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 from kubewright import files
 from kubewright.addons.survey import Survey
 from kubewright.cluster.plan import Plan
+from kubewright.digests import digest_of
 from kubewright.errors import InputError, RefusedError
 from kubewright.spec.model import ClusterSpec
 from kubewright.store.records import ClusterRecord
@@ -38,18 +38,14 @@ class _Document(BaseModel):
     clusters: dict[str, SavedPlan]
 
 
-def _digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
-
-
 def basis_of(spec: ClusterSpec, record: ClusterRecord | None, addons: Survey | None = None) -> dict[str, str]:
     """What the steps' scripts follow from."""
     standings = addons.standings if addons else {}
     return {
         "kubewright": metadata.version("kubewright"),
-        "file": _digest(spec.model_dump(mode="json", exclude_unset=True)),
-        "store": _digest(record and record.model_dump(mode="json")),
-        "addons": _digest({name: x.built.public_digest for name, x in standings.items() if x.built}),
+        "file": digest_of(spec.model_dump(mode="json", exclude_unset=True)),
+        "store": digest_of(record and record.model_dump(mode="json")),
+        "addons": digest_of({name: x.built.public_digest for name, x in standings.items() if x.built}),
     }
 
 
@@ -64,7 +60,7 @@ def _saved(plan: Plan) -> SavedPlan:
         }
         for x in plan.steps
     }
-    hosts = _digest([plan.node_addresses, plan.new_host_keys, plan.kubernetes])
+    hosts = digest_of([plan.node_addresses, plan.new_host_keys, plan.kubernetes])
     return SavedPlan(basis=plan.basis | {"hosts": hosts}, allow=sorted(plan.allowed), steps=steps)
 
 

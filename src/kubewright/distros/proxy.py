@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote, urlsplit
 
+from kubewright.digests import digest
 from kubewright.distros.base import Layout
 from kubewright.errors import RefusedError
-from kubewright.hosts.batch import STATE, Component, File, digest
+from kubewright.hosts.batch import STATE, Component, File
 from kubewright.hosts.way_out import environment_file
 from kubewright.spec.nodes import Node
 from kubewright.spec.values import address_in, is_ip

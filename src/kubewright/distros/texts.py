@@ -3,7 +3,7 @@
 import functools
 import json
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest_of
 from kubewright.hosts.session import script
 from kubewright.spec.writing import to_yaml
 
@@ -19,7 +19,7 @@ def _yaml_of_json(text: str) -> str:
 
 
 def fingerprint(settings: object) -> str:
-    return digest(json.dumps(settings, sort_keys=True))[:32]
+    return digest_of(settings)[:32]
 
 
 def waiting(unit: str, dns: str = "coredns") -> str:

@@ -1,9 +1,10 @@
 """Changes to a host as values: files, the components that they make up, and scripts."""
 
-import hashlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from kubewright.digests import digest
 
 STATE = "/etc/kubewright"
 
@@ -11,10 +12,6 @@ STATE = "/etc/kubewright"
 def sh(*words: object) -> str:
     """One command. Each word stays one word, whatever it holds."""
     return shlex.join(map(str, words))
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from email.message import EmailMessage
 from typing import Any
 
-from kubewright.hosts.batch import STATE, File, digest, sh
+from kubewright.digests import digest
+from kubewright.hosts.batch import STATE, File, sh
 from kubewright.hosts.session import script
 from kubewright.spec.nodes import Node
 from kubewright.spec.writing import to_yaml

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from kubewright.hosts.batch import STATE, Component, File, digest, sh
+from kubewright.digests import digest
+from kubewright.hosts.batch import STATE, Component, File, sh
 from kubewright.hosts.undoing import (
     ONCE,
     PACKAGE_LOCK_SECONDS,

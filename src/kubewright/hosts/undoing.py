@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubewright.hosts.batch import STATE, Batch, Component, File, digest, sh, unit
+from kubewright.digests import digest
+from kubewright.hosts.batch import STATE, Batch, Component, File, sh, unit
 from kubewright.hosts.session import script
 
 PREFIX = "os-"

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from kubewright.airgap.contents import Contents, Image, Packages
+from kubewright.digests import digest
 from kubewright.errors import RefusedError
-from kubewright.hosts.batch import digest
 from kubewright.hosts.facts import System
 from tests.unit.cluster.world import World, static
 

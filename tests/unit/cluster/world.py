@@ -18,11 +18,12 @@ from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.planner import make_plan
 from kubewright.cluster.supplies import Supplies, versions_between
 from kubewright.cluster.workspace import distribution_for
+from kubewright.digests import digest
 from kubewright.distros.base import ApiView, EtcdMember
 from kubewright.distros.k3s.distribution import K3s
 from kubewright.distros.kubeadm.distribution import Kubeadm
 from kubewright.engine.steps import check_graph
-from kubewright.hosts.batch import apply_components, digest
+from kubewright.hosts.batch import apply_components
 from kubewright.hosts.facts import Facts, Link, System
 from kubewright.hosts.session import UnreachableError
 from kubewright.providers.base import Inventory, Resource

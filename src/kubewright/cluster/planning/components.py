@@ -8,10 +8,11 @@ from kubewright.airgap.contents import system_name
 from kubewright.backups import timer
 from kubewright.backups.archive import SEED_SECRET
 from kubewright.cluster.planning.allocation import families
+from kubewright.digests import digest
 from kubewright.distros import proxy
 from kubewright.distros.base import Distribution, Layout
 from kubewright.hosts import api_address, balancer, cloud_duties, mesh, routes, system, tuning
-from kubewright.hosts.batch import Component, digest
+from kubewright.hosts.batch import Component
 from kubewright.hosts.facts import Facts, Link
 from kubewright.hosts.preflight import family_of
 from kubewright.hosts.way_out import WayOut

@@ -5,9 +5,10 @@ import re
 import secrets
 from collections.abc import Mapping
 
+from kubewright.digests import digest
 from kubewright.distros import authorities
 from kubewright.errors import InputError
-from kubewright.hosts.batch import File, digest
+from kubewright.hosts.batch import File
 
 ADMINS = "kubewright:cluster-admins"
 # The secret's name, and the file's under server/tls.

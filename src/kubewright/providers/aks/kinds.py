@@ -1,11 +1,10 @@
 """The types of resource of a cluster at AKS, and where each is at Azure."""
 
-import hashlib
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from kubewright.digests import digest_of
 from kubewright.providers.managed import Kind
 from kubewright.spec.managed import aks_checks
 from kubewright.spec.managed.naming import Site
@@ -48,7 +47,7 @@ RECORDS = {"apex": "@", "wildcard": "*"}
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:5]
+    return digest_of(parts)[:5]
 
 
 def subnet_label(ranges: Iterable[str]) -> str:

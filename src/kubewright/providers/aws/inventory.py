@@ -1,11 +1,11 @@
 """What was found, in the planner's terms: addresses, and what no longer fits the file."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from kubewright.digests import digest_of
 from kubewright.providers.aws import names
 from kubewright.providers.aws.account import Json, ipv6_of, tags_of
 from kubewright.providers.aws.region import ARCHITECTURES, Region
@@ -51,7 +51,7 @@ def shape_of(spec: ClusterSpec, node: Node) -> dict[str, str]:
         "instance_profile": spec.pools[node.pool].instance_profile is False,
         "extra": server.extra or {},
     }
-    return {key: names.short(json.dumps(value, sort_keys=True)) for key, value in settings.items()}
+    return {key: digest_of(value)[:6] for key, value in settings.items()}
 
 
 def inventory_of(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:

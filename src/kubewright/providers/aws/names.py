@@ -2,7 +2,7 @@
 
 import re
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest
 
 RESOURCE_TAG, SLOT_TAG, SHAPE_TAG = "kubewright-resource", "kubewright-slot", "kubewright-shape"
 POLICY = "kubewright"

@@ -1,6 +1,6 @@
 """The types of resource around plain machines, and what they are called."""
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest
 from kubewright.providers.tofu_machines.cloud import Kind
 from kubewright.spec import azure_checks
 from kubewright.spec.cloud_keys import Provider

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kubewright.digests import digest
 from kubewright.errors import KubewrightError
-from kubewright.hosts.batch import digest
 from kubewright.providers.dns import base
 from kubewright.providers.dns.base import Change, Json, RecordSet, SpreadsInAMinute, mark_in, plain, value_of
 from kubewright.providers.google.account import Account

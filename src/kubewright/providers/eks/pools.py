@@ -1,9 +1,8 @@
 """Each pool's node group and launch template."""
 
-import json
 from collections.abc import Sequence
 
-from kubewright.providers.aws import names
+from kubewright.digests import digest_of
 from kubewright.providers.aws.account import Json
 from kubewright.providers.base import POOL_LABEL
 from kubewright.providers.eks.draft import CLUSTER, CLUSTER_NAME, Draft
@@ -38,7 +37,7 @@ def group_name(name: str, pool: Pool, subnets: Sequence[str]) -> str:
         "metadata": own.metadata.model_dump(exclude_defaults=True),
         "template": own.template,
     }
-    digest = names.short(json.dumps({key: value for key, value in fixed.items() if value}, sort_keys=True))
+    digest = digest_of({key: value for key, value in fixed.items() if value})[:6]
     return f"{name[: _LONGEST_NAME - len(digest) - 1]}-{digest}"
 
 

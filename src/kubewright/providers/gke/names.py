@@ -1,11 +1,10 @@
 """The names and marks by which the cluster's resources are found again."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest_of
 from kubewright.providers.managed import Kind
 
 CLUSTER, POOL = "google_container_cluster", "google_container_node_pool"
@@ -29,7 +28,7 @@ PROXY_PORT = 8888
 
 
 def short(value: object) -> str:
-    return digest(json.dumps(value, sort_keys=True))[:6]
+    return digest_of(value)[:6]
 
 
 def mark(cluster: str, cluster_id: str) -> str:

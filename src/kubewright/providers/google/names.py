@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest
 from kubewright.providers.tofu_machines.cloud import Kind
 
 NETWORK, SUBNET, FIREWALL = "google_compute_network", "google_compute_subnetwork", "google_compute_firewall"

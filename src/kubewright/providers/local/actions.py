@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from kubewright.digests import digest
 from kubewright.engine.steps import Report
-from kubewright.hosts.batch import digest
 from kubewright.hosts.system import staging_folder
 from kubewright.providers.local import image
 from kubewright.providers.local.podman import container_flags, host_flags, label_flags, podman, require_bridge_filter

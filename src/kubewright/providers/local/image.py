@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+from kubewright.digests import digest
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError
-from kubewright.hosts.batch import digest
 from kubewright.hosts.session import script
 from kubewright.providers.local import parts
 from kubewright.providers.local.podman import host_flags, podman

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kubewright.digests import digest
 from kubewright.engine.steps import Report
-from kubewright.hosts.batch import digest
 from kubewright.hosts.traits import BuiltInImages
 from kubewright.providers.local.podman import require_program
 from kubewright.tools import conda, oci, process

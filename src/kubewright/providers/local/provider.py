@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager
 from ipaddress import ip_network
 from pathlib import Path
 
+from kubewright.digests import digest
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError
 from kubewright.hosts.api_address import API_PORT, haproxy_config
-from kubewright.hosts.batch import digest
 from kubewright.hosts.traits import Traits
 from kubewright.providers import base
 from kubewright.providers.base import Inventory, Placement, Resource, WithoutCloud, machine_step, owner_labels

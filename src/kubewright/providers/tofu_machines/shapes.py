@@ -1,9 +1,8 @@
 """Tells which machines the file has outgrown."""
 
-import json
 from collections.abc import Iterator
 
-from kubewright.hosts.batch import digest
+from kubewright.digests import digest_of
 from kubewright.providers.tofu_machines.sight import SHAPE_LABEL, Machine
 from kubewright.spec.nodes import Node
 
@@ -15,7 +14,7 @@ def shape_of(node: Node) -> dict[str, str]:
     given = node.server.model_dump(mode="json", include=set(_KEYS), exclude_defaults=True, warnings=False)
     usual = {"image": "debian-13", "disk": {}, "spot": False, "public_ipv4": True, "extra": {}}
     values = {key: usual.get(key) if given.get(key) is None else given[key] for key in _KEYS}
-    return {f"{SHAPE_LABEL}{key}": digest(json.dumps(value, sort_keys=True))[:6] for key, value in values.items()}
+    return {f"{SHAPE_LABEL}{key}": digest_of(value)[:6] for key, value in values.items()}
 
 
 def differences(machine: Machine, node: Node) -> Iterator[str]:
