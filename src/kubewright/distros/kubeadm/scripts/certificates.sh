@@ -34,8 +34,17 @@ renew_certificates() {
   start_unit kubelet
 }
 
+# is_ready_since TIME: the API's word on the node is an earlier kubelet's until this one has reported.
+is_ready_since() {
+  local ready='.status.conditions[?(@.type=="Ready")]' answer
+  answer=$(kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir /run/kubewright-kubectl --request-timeout 4s \
+    get node "$(cut -d' ' -f3 $STATE/owner)" -o "jsonpath={$ready.status} {$ready.lastHeartbeatTime}") || return
+  [[ $answer == "True "* && ! ${answer#* } < $1 ]]
+}
+
 # renew_kubelet SERVING CLIENT: with the join token in bootstrap-kubelet.conf, it asks the API for a new one.
 renew_kubelet() {
+  local started
   systemctl stop kubelet
   [ -z "$1" ] || rm -f $KUBELET_PKI/kubelet.{crt,key}
   [ -z "$2" ] || rm -f $KUBELET_PKI/kubelet-client-*.pem /etc/kubernetes/kubelet.conf
@@ -45,4 +54,10 @@ renew_kubelet() {
     fail "The kubelet has no new certificate after 180 s." "It keeps asking. See kubewright status."
   fi
   rm -f /etc/kubernetes/bootstrap-kubelet.conf
+  # One that has waited for its certificate tries the API ever more seldom, and is not ready meanwhile.
+  systemctl stop kubelet
+  started=$(date -u +%FT%TZ)
+  start_unit kubelet
+  # The node may have another ailment, which a later step mends.
+  wait_until 60 is_ready_since "$started" || say "going on, although the node is not ready"
 }
