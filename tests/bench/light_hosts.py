@@ -99,6 +99,9 @@ class LightHosts(contextlib.AbstractContextManager):
         self.thread.join()
         for server in self.servers:
             server.close()
+        # The last command's connections are still closing.
+        if tasks := asyncio.all_tasks(self.loop):
+            self.loop.run_until_complete(asyncio.wait(tasks, timeout=30))
         for addresses in RANGES:
             run("ip", "route", "delete", "local", addresses, "dev", "lo")
 
