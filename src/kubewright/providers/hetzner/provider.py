@@ -94,4 +94,4 @@ class HetznerProvider(WithoutOpenTofu, ReachedBySsh):
 
     def _wishes(self, record: ClusterRecord, inventory: Inventory) -> Wishes:
         assert self._spec, "a plan is of a file"
-        return Wishes(self._cloud, self._spec, record, inventory.details)
+        return Wishes(self._spec, record, self._cloud, inventory.details)

@@ -10,11 +10,11 @@ from kubewright.providers.base import ID_LABEL, PROVIDER_LABEL, owner_labels
 from kubewright.providers.hetzner.actions import Call, Cloud, Ensure, Id, protection
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import Project
+from kubewright.providers.wishes import CloudWishes
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.hetzner_checks import default_subnet
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import Node, nodes_of, provider_of, servers_of, stem_of, templates
-from kubewright.store.records import ClusterRecord
+from kubewright.spec.nodes import Node, nodes_of, servers_of
 
 Steps = Iterator[Step[object]]
 _PROTECTED_AS = {
@@ -41,25 +41,13 @@ def home_location(spec: ClusterSpec) -> str:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Wishes(CloudWishes):
     cloud: Cloud
-    spec: ClusterSpec
-    record: ClusterRecord
     project: Project
-
-    @cached_property
-    def settings(self) -> Provider:
-        return provider_of(self.spec)
 
     @cached_property
     def servers(self) -> dict[str, Json]:
         return self.project.own("servers")
-
-    @cached_property
-    def nodes(self) -> dict[str, Node]:
-        """Those that stay, each with its pool's settings."""
-        known = templates(self.spec)
-        return {name: known[stem_of(name)] for name, node in self.record.nodes.items() if node.site}
 
     @property
     def network(self) -> Id | None:
