@@ -15,6 +15,7 @@ from kubewright import files
 from kubewright.addons import helm, kustomize
 from kubewright.addons.bundles import Bundle
 from kubewright.airgap.bundle_file import BundleFile
+from kubewright.digests import digest
 from kubewright.errors import InputError, KubewrightError
 from kubewright.spec.base import Secret
 from kubewright.spec.catalogue.entry import Chart
@@ -26,7 +27,7 @@ _LARGEST_DOWNLOAD = 50 << 20
 
 
 def _cached(address: str, suffix: str) -> Path:
-    return programs.cache_folder() / "downloads" / f"{hashlib.sha256(address.encode()).hexdigest()[:32]}{suffix}"
+    return programs.cache_folder() / "downloads" / f"{digest(address)[:32]}{suffix}"
 
 
 def _keep(path: Path, content: bytes) -> None:
@@ -118,15 +119,15 @@ def _registry_login(bench: Path, repository: str, login: dict[str, str | None]) 
 
 def contents(archive: bytes, called: str) -> str:
     """A digest that the times of packing do not change."""
-    digest = hashlib.sha256()
+    running = hashlib.sha256()
     try:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             for member in sorted(tar, key=lambda member: member.name):
                 stream = tar.extractfile(member) if member.isfile() else None
-                digest.update(f"{member.name} {member.size} ".encode() + (stream.read() if stream else b""))
+                running.update(f"{member.name} {member.size} ".encode() + (stream.read() if stream else b""))
     except (tarfile.TarError, EOFError):
         raise InputError(f"The chart of {called} is no archive.", fix="Name the chart's folder, or a .tgz.") from None
-    return digest.hexdigest()
+    return running.hexdigest()
 
 
 async def download(url: str) -> Path:

@@ -1,11 +1,11 @@
 """What a bundle holds. Each file in it is known by its SHA-256. Users keep bundles: add fields with defaults."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
+from kubewright.digests import digest
 from kubewright.errors import RefusedError
 from kubewright.spec.values import version_numbers
 from kubewright.tools import upstream
@@ -123,7 +123,7 @@ class Contents(_Entry):
 
 def key_of(address: str) -> str:
     """An address may hold a token, so a bundle has only its digest."""
-    return hashlib.sha256(address.encode()).hexdigest()
+    return digest(address)
 
 
 def system_name(system: str, version: str, family: str | None) -> str:

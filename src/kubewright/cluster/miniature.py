@@ -1,12 +1,12 @@
 """A cluster's shape on `local` machines, as small as it can be. Only what is listed here carries over."""
 
-import hashlib
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from kubewright.digests import digest
 from kubewright.errors import InputError
 from kubewright.providers.local.parts import KUBERNETES
 from kubewright.spec.addons import surroundings_of
@@ -50,7 +50,7 @@ def miniature(spec: ClusterSpec, taken_names: Collection[str]) -> tuple[ClusterS
 def _shortened(name: str, room: int, taken: Collection[str] = ()) -> str:
     if len(name) <= room and name not in taken:
         return name
-    return f"{name[: room - 7].rstrip('-')}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return f"{name[: room - 7].rstrip('-')}-{digest(name)[:6]}"
 
 
 def _written(section: Section) -> dict[str, Any]:

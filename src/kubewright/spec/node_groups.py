@@ -1,9 +1,9 @@
 """The cluster autoscaler's units. A group has one location, so a pool with several is shared out between them."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kubewright.digests import digest
 from kubewright.spec.cloud_keys import Autoscale, Server
 
 LONGEST_NAME = 46  # A server's name is its group's, a dash and 16 digits.
@@ -21,7 +21,7 @@ class NodeGroup:
 
 def group_name(cluster: str, pool: str, location: str) -> str:
     """The only mark on the group's servers. The digest tells `shop`'s `staging-web` from `shop-staging`'s `web`."""
-    return f"{cluster}-{pool}-{location}-{hashlib.sha256(f'{cluster} {pool}'.encode()).hexdigest()[:6]}"
+    return f"{cluster}-{pool}-{location}-{digest(f'{cluster} {pool}')[:6]}"
 
 
 def pool_of_group(cluster: str, group: str, location: str) -> str | None:

@@ -1,11 +1,10 @@
 """The documents in the store. Users keep them for years: add fields with defaults, and migrate anything else."""
 
-import hashlib
-import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer
 
+from kubewright.digests import digest_of
 from kubewright.spec.cloud_keys import ProviderType
 from kubewright.spec.kubernetes_keys import Plugin
 from kubewright.spec.managed.naming import Site
@@ -201,8 +200,7 @@ class StoreCopy(Document):
 
     @property
     def digest(self) -> str:
-        content = json.dumps(self.model_dump(mode="json", exclude={"edition"}), sort_keys=True)
-        return hashlib.sha256(content.encode()).hexdigest()
+        return digest_of(self.model_dump(mode="json", exclude={"edition"}))
 
 
 class Prepared(Document):

@@ -1,12 +1,12 @@
 """The project in the planner's terms: what belongs to the cluster, its addresses, and what no longer fits the file."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from decimal import Decimal
 from ipaddress import ip_network
 from typing import Any
 
+from kubewright.digests import digest
 from kubewright.providers import base
 from kubewright.providers.base import Inventory, Resource, ScaledMachine
 from kubewright.providers.hetzner import catalogue, prices
@@ -33,11 +33,7 @@ _ON = ("running", "initializing", "starting", "migrating")
 
 def image_label(name: str) -> str:
     """A snapshot's description may be any text, and a label may not."""
-    return (
-        name
-        if re.fullmatch(r"[a-z0-9][-a-z0-9.]{0,60}[a-z0-9]|\d", name)
-        else hashlib.sha256(name.encode()).hexdigest()[:16]
-    )
+    return name if re.fullmatch(r"[a-z0-9][-a-z0-9.]{0,60}[a-z0-9]|\d", name) else digest(name)[:16]
 
 
 def inventory_of(project: Project, settings: Provider, spec: ClusterSpec | None) -> Inventory:

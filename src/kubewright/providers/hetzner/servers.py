@@ -1,8 +1,8 @@
 """Servers, with the keys and placement groups that they are made with."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 
+from kubewright.digests import digest
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.cloud_init import user_data
@@ -153,7 +153,7 @@ def ssh_key(wishes: Wishes, public_key: str, ssh: Ssh) -> tuple[Id, list[Step[ob
     for item in wishes.project.items["ssh_keys"]:
         if key_material(item["public_key"]) == key_material(public_key):
             return Id("ssh_keys", item["name"]), []
-    short = hashlib.sha256(key_material(public_key).encode()).hexdigest()[:8]
+    short = digest(key_material(public_key))[:8]
     name, body = f"{wishes.record.prefix}-{short}", {"public_key": public_key, "labels": wishes.labels()}
     step_id, what = key_step(ssh, name)
     made = wishes.ensure(step_id, "ssh_keys", name, what, body, needs=("network", "firewall"))
