@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import copy
 import io
 import os
 from collections.abc import Iterator
@@ -61,28 +60,57 @@ def users_path() -> Path:
 
 
 def merge(ours: dict[str, Any], path: Path, origin: str) -> None:
-    """Entries carry their `origin`. Only those with the same one are ever replaced."""
+    """Entries carry their `origin`. Only those with the same one are ever replaced or removed."""
     path = path.resolve()  # A link stays a link.
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 100_000
-    mark = {"name": "kubewright", "extension": {"origin": origin}}
     with _kubectl_lock(path):
         theirs = _read(yaml, path)
+        _drop_old_addresses(theirs, {entry["name"] for entry in ours["clusters"]}, origin)
         for section, kind in _KINDS.items():
             entries = theirs[section] = theirs.get(section) or []
-            for entry in ours[section]:
-                old = next((item for item in entries if item.get("name") == entry["name"]), None)
+            for name, settings in ((entry["name"], entry[kind]) for entry in ours[section]):
+                old = next((item for item in entries if item.get("name") == name), None)
                 if old is None:
-                    entries.append({"name": entry["name"], kind: entry[kind] | {"extensions": [copy.deepcopy(mark)]}})
-                elif mark in (old.get(kind) or {}).get("extensions", ()):
-                    old[kind].update(entry[kind])  # A context keeps the namespace that the user chose.
+                    mark = {"name": "kubewright", "extension": {"origin": origin, "keys": list(settings)}}
+                    entries.append({"name": name, kind: settings | {"extensions": [mark]}})
+                elif own := _mark_in(old, kind, origin):
+                    _renew(old[kind], settings, own)
                 else:
                     fix = f"Rename or delete that {kind}, or keep this cluster apart: kubewright kubeconfig > FILE"
-                    raise RefusedError(f"{path} already has another {kind} {entry['name']}. It is unchanged.", fix=fix)
+                    raise RefusedError(f"{path} already has another {kind} {name}. It is unchanged.", fix=fix)
         theirs["current-context"] = theirs.get("current-context") or ours["current-context"]
         text = io.StringIO()
         yaml.dump(theirs, text)
         files.write(path, text.getvalue())
+
+
+def _drop_old_addresses(theirs: Any, wanted: set[str], origin: str) -> None:
+    """With the contexts that lead to them. The address of a node that has left may be a stranger's by now."""
+    cluster = min(wanted).partition("@")[0]
+    for entry in list(theirs.get("clusters") or ()):
+        name = str(entry.get("name"))
+        if name in wanted or name.partition("@")[0] != cluster or not _mark_in(entry, "cluster", origin):
+            continue
+        theirs["clusters"].remove(entry)
+        for context in list(theirs.get("contexts") or ()):
+            if _mark_in(context, "context", origin) and context["context"].get("cluster") == name:
+                theirs["contexts"].remove(context)
+                if theirs.get("current-context") == context["name"]:
+                    theirs["current-context"] = ""
+
+
+def _mark_in(entry: Any, kind: str, origin: str) -> Any:
+    marks = (item.get("extension") or {} for item in (entry.get(kind) or {}).get("extensions") or ())
+    return next((mark for mark in marks if mark.get("origin") == origin), None)
+
+
+def _renew(old: dict[str, Any], new: dict[str, Any], mark: dict[str, Any]) -> None:
+    """What the user added stays, such as a context's namespace."""
+    for key in set(mark.get("keys", ())) - new.keys():
+        old.pop(key, None)
+    old.update(new)
+    mark["keys"] = list(new)
 
 
 def _read(yaml: YAML, path: Path) -> Any:

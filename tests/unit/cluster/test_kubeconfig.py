@@ -82,3 +82,46 @@ def test_a_broken_kubeconfig_is_left_alone(tmp_path, text):
     with pytest.raises(InputError, match="not a valid kubeconfig"):
         kubeconfig.merge(ours(), path, "here")
     assert path.read_text() == text
+
+
+def test_merging_again_drops_what_we_no_longer_write_and_keeps_what_the_user_added(tmp_path):
+    first = ours()
+    first["clusters"][0]["cluster"]["tls-server-name"] = "kubernetes"
+    kubeconfig.merge(first, path := tmp_path / "config", "here")
+    path.write_text(path.read_text().replace("    server:", "    proxy-url: socks5://localhost:1080\n    server:"))
+    kubeconfig.merge(ours(), path, "here")
+    (cluster,) = YAML().load(path)["clusters"]
+    assert set(cluster["cluster"]) == {"server", "certificate-authority-data", "proxy-url", "extensions"}
+
+
+def test_the_context_of_a_control_plane_that_has_left_goes(tmp_path):
+    admin = Credentials("authority", "certificate", "key")
+    record = built(static()).record
+    (path := tmp_path / "config").write_text(THEIRS.replace("current-context: work", "current-context: c@cp1"))
+    kubeconfig.merge(kubeconfig.build(record, admin), path, "here")
+    rest = record.model_copy(update={"nodes": {name: x for name, x in record.nodes.items() if name != "cp1"}})
+    kubeconfig.merge(kubeconfig.build(rest, admin), path, "here")
+    merged = YAML().load(path)
+    for section in ("clusters", "contexts"):
+        assert [item["name"] for item in merged[section]] == ["work", "c@cp2", "c@cp3"]
+    assert merged["current-context"] == "c@cp2"
+
+
+def test_a_context_that_the_user_renamed_stays_current(tmp_path):
+    kubeconfig.merge(ours(), path := tmp_path / "config", "here")
+    renamed = YAML().load(path)
+    renamed["contexts"][0]["name"] = renamed["current-context"] = "production"
+    YAML().dump(renamed, path)
+    kubeconfig.merge(ours(), path, "here")
+    merged = YAML().load(path)
+    assert [item["name"] for item in merged["contexts"]] == ["production", "c"]
+    assert merged["current-context"] == "production"
+
+
+def test_an_entry_whose_mark_has_only_its_origin_is_renewed(tmp_path):
+    kubeconfig.merge(ours(), path := tmp_path / "config", "here")
+    earlier = YAML().load(path)
+    del earlier["users"][0]["user"]["extensions"][0]["extension"]["keys"]
+    YAML().dump(earlier, path)
+    kubeconfig.merge(ours("newer"), path, "here")
+    assert [user["user"]["client-key-data"] for user in YAML().load(path)["users"]] == ["bmV3ZXI="]
