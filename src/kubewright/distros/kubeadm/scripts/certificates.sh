@@ -48,14 +48,16 @@ renew_kubelet() {
   systemctl stop kubelet
   [ -z "$1" ] || rm -f $KUBELET_PKI/kubelet.{crt,key}
   [ -z "$2" ] || rm -f $KUBELET_PKI/kubelet-client-*.pem /etc/kubernetes/kubelet.conf
-  start_unit kubelet
-  if ! wait_until 180 test -e $KUBELET_PKI/kubelet-client-current.pem; then
-    unit_log kubelet 6 | cut -c-300
-    fail "The kubelet has no new certificate after 180 s." "It keeps asking. See kubewright status."
+  if [ -n "$2" ]; then
+    start_unit kubelet
+    if ! wait_until 180 test -e $KUBELET_PKI/kubelet-client-current.pem; then
+      unit_log kubelet 6 | cut -c-300
+      fail "The kubelet has no new certificate after 180 s." "It keeps asking. See kubewright status."
+    fi
+    rm -f /etc/kubernetes/bootstrap-kubelet.conf
+    # One that has waited for its certificate tries the API ever more seldom, and is not ready meanwhile.
+    systemctl stop kubelet
   fi
-  rm -f /etc/kubernetes/bootstrap-kubelet.conf
-  # One that has waited for its certificate tries the API ever more seldom, and is not ready meanwhile.
-  systemctl stop kubelet
   started=$(date -u +%FT%TZ)
   start_unit kubelet
   # The node may have another ailment, which a later step mends.
