@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from kubewright import Plan
 from kubewright.cluster.picture import Change, Part
 from kubewright.masking import printable
-from kubewright.spec.hetzner_checks import HETZNER_RANGE
+from kubewright.spec.machine_ranges import USUAL_RANGE, has_usual_range
 from kubewright.spec.mesh_checks import mesh_ranges
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import mesh_of, plugin_of, size_of
@@ -62,7 +62,7 @@ def _provider(root: Element, spec: ClusterSpec, plan: Plan, key: str, x: int, y:
     box, inner = _box(root, x, y, _COLUMN, "#f6f8fa", "#8c959f"), _COLUMN - 2 * _GAP
     y = _lines(root, key, x + _GAP, y + _GAP // 2, inner, is_bold=True)
     if provider := spec.providers.get(key):
-        usual = HETZNER_RANGE if provider.type == "hetzner" and provider.network is None else None
+        usual = USUAL_RANGE if has_usual_range(provider) and spec.kubernetes.distribution != "aks" else None
         network = provider.network and (provider.network.existing or provider.network.range)
         about = (
             provider.type,

@@ -16,7 +16,7 @@ from kubewright.cluster.reaching import targets_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.errors import KubewrightError
 from kubewright.hosts import tunnel
-from kubewright.hosts.api_address import API_PORT
+from kubewright.spec.values import API_PORT
 from kubewright.spec.writing import to_yaml
 from kubewright.store.records import ClusterRecord, ManagedRecord
 

@@ -14,8 +14,7 @@ from ruamel.yaml.error import YAMLError
 from kubewright import files
 from kubewright.distros.base import Credentials
 from kubewright.errors import InputError, RefusedError
-from kubewright.hosts.api_address import API_PORT
-from kubewright.spec.values import with_port
+from kubewright.spec.values import API_PORT, with_port
 from kubewright.store.records import ClusterRecord
 
 SERVER_NAME = "kubernetes"  # Every API server's certificate has it.

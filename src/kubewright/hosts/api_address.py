@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from kubewright.hosts.batch import STATE, Component, File, unit
-from kubewright.spec.values import DNS_NAME, is_ip, with_port
+from kubewright.spec.values import API_PORT, DNS_NAME, is_ip, with_port
 
-API_PORT = 6443
 PROXY_PORT = 6444
 PROXY_ADDRESS = f"127.0.0.1:{PROXY_PORT}"
 

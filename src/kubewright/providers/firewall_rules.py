@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from kubewright.hosts.api_address import API_PORT
 from kubewright.spec.cloud_keys import Firewall
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import inherit, mesh_of
+from kubewright.spec.values import API_PORT
 from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord
 

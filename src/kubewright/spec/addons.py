@@ -8,8 +8,8 @@ from kubewright.spec.catalogue.autoscaling import ClusterAutoscaler
 from kubewright.spec.catalogue.entry import Surroundings
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.cloud_values import name_tag
-from kubewright.spec.hetzner_checks import HETZNER_RANGE, PRIVATE_RANGES
 from kubewright.spec.kubernetes_keys import Bundled
+from kubewright.spec.machine_ranges import PRIVATE_RANGES, USUAL_RANGE
 from kubewright.spec.managed.naming import cloud_name
 from kubewright.spec.mesh_checks import PRIVATE_MTU, expected_mtu, mesh_ranges
 from kubewright.spec.model import ClusterSpec, Pool
@@ -24,10 +24,11 @@ from kubewright.spec.nodes import (
     size_of,
     takes_workloads,
 )
+from kubewright.spec.values import API_PORT
 
 _ON_UNLESS_SET = ("kube_proxy", "cloud_controller")
 _LOCAL_API = ("127.0.0.1", 6444)  # kubewright's proxy, or k3s's own balancer.
-_LOCAL_API_OF_RKE2 = ("127.0.0.1", 6443)  # A server's API itself, or an agent's balancer.
+_LOCAL_API_OF_RKE2 = ("127.0.0.1", API_PORT)  # A server's API itself, or an agent's balancer.
 
 
 def surroundings_of(spec: ClusterSpec) -> Surroundings:
@@ -49,9 +50,8 @@ def _without_addons(spec: ClusterSpec) -> Surroundings:
     kubernetes, mesh = spec.kubernetes, mesh_of(spec)
     provider = Provider(type="static") if len(providers_in_use(spec)) > 1 else provider_of(spec)
     has_network = provider.type == "hetzner" and provider.network is not False
-    node_ranges = (
-        _private_ranges(provider) if has_network or provider.type in ("aws", "google", "azure") else spec.network.nodes
-    )
+    is_public = provider.type == "hetzner" and not has_network
+    node_ranges = _private_ranges(provider) if provider.is_cloud and not is_public else spec.network.nodes
     link_mtu = None if provider.network is False or kubernetes.is_managed else PRIVATE_MTU.get(provider.type)
     has_firewall = provider.type == "hetzner" and spec.firewall is not False
     planes = (server for path, server in servers_of(spec) if spec.pools[str(path[1])].role == "control-plane")
@@ -93,11 +93,10 @@ def _name_or_id(existing: object, spec: ClusterSpec) -> str:
 
 
 def _private_ranges(provider: Provider) -> tuple[str, ...]:
-    if provider.network is False or (
-        provider.network and (provider.network.existing or provider.network.subnets)
-    ):  # Its `range` is only one of its subnets.
+    is_brought = provider.network and (provider.network.existing or provider.network.subnets)
+    if provider.network is False or is_brought:  # Its `range` is only one of its subnets.
         return PRIVATE_RANGES
-    return (provider.network and provider.network.range) or (HETZNER_RANGE,)
+    return (provider.network and provider.network.range) or (USUAL_RANGE,)
 
 
 def _open_pools(spec: ClusterSpec) -> Iterator[Pool]:

@@ -8,15 +8,20 @@ from ipaddress import IPv4Network, ip_address, ip_network
 from typing import Literal
 
 from kubewright.spec.aws_images import IMAGES
-from kubewright.spec.aws_keys import EBS_TYPES, Disk
 from kubewright.spec.cloud_keys import Provider, ProviderNetwork, Server
 from kubewright.spec.cloud_values import name_tag
 from kubewright.spec.extra import extra_faults
+from kubewright.spec.machine_checks import (
+    overlap_faults,
+    sound_servers,
+    written_servers,
+)
+from kubewright.spec.machine_keys import EBS_TYPES, Disk
+from kubewright.spec.machine_ranges import USUAL_RANGE
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import inherit, mesh_of, servers_of, size_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, quoted, suggest
 
-DEFAULT_RANGE = "10.0.0.0/16"
 _ZONE_LETTERS = "abcdefghijklmnop"
 MOST_TAGS = 35  # AWS takes 50, and kubewright and the controllers need the rest.
 COMMON_ARGUMENTS = ("id", "region", "tags", "tags_all")
@@ -50,7 +55,7 @@ def has_own_vpc(provider: Provider) -> bool:
 def own_range(provider: Provider) -> str | None:
     """The one from which kubewright makes subnets, if it does."""
     given = network_of(provider).range
-    return given[0] if given else DEFAULT_RANGE if has_own_vpc(provider) else None
+    return given[0] if given else USUAL_RANGE if has_own_vpc(provider) else None
 
 
 def subnet_number(zone: str) -> int:
@@ -129,9 +134,7 @@ def _extras(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fa
         (("firewall",), "aws_security_group", spec.firewall.extra if spec.firewall else None),
         *((("balancers", key), "aws_lb", item.extra) for key, item in (spec.balancers or {}).items()),
     ]
-    for name, pool in spec.pools.items():
-        places.append((("pools", name), "aws_instance", pool.extra))
-        places += ((("pools", name, "nodes", key), "aws_instance", x.extra) for key, x in (pool.nodes or {}).items())
+    places += ((where, "aws_instance", server.extra) for where, server in written_servers(spec))
     for where, resource, extra in places:
         yield from extra_faults((*where, "extra"), extra, resource, OWN_ARGUMENTS[resource]) if extra else ()
 
@@ -183,9 +186,8 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
         yield Fault((*path, "range"), "This must be one IPv4 range, from /16 to /24.", "For IPv6, set stack.")
     elif whole and network.subnet_ranges:
         yield from _subnet_ranges(spec, (*path, "subnet_ranges"), network.subnet_ranges, whole)
-    for key in ("pods", "services") if whole and not network.range else ():
-        if any(ip_network(text).overlaps(ip_network(whole or "")) for text in getattr(spec.network, key)):
-            yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
+    if whole and not network.range:
+        yield from overlap_faults(spec, whole)
     if spec.firewall is False and has_own_vpc(provider):
         yield Fault(("firewall",), "A new VPC's default group lets nobody in.", "Remove this, or bring a VPC.")
 
@@ -213,10 +215,8 @@ def _no_zone(text: str, provider: Provider) -> tuple[str, str]:
 
 def _servers(spec: ClusterSpec, doubts: Doubts, provider: Provider) -> Iterator[Fault]:
     fixed = Counter(server.private_ip for _, server in servers_of(spec))
-    for path, server in servers_of(spec):
+    for path, server in sound_servers(spec, doubts):
         pool, image = spec.pools[str(path[1])], server.image or ""
-        if doubts.about(*path[:2], "*") or doubts.about(*path, "*"):
-            continue
         if not server.machine:
             yield Fault(path, "A machine needs its type.", "Add it, like machine: m7i.large.")
         zones = [zone for zone in server.location or () if not _is_zone(zone, provider)]

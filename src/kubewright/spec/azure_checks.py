@@ -5,13 +5,22 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from kubewright.spec import azure_machines as azure
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.catalogue.cilium import Cilium
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.extra import extra_faults
+from kubewright.spec.machine_checks import (
+    no_balancer_faults,
+    no_ipv6_faults,
+    overlap_faults,
+    sound_servers,
+    volume_faults,
+    written_servers,
+)
+from kubewright.spec.machine_keys import Disk
+from kubewright.spec.machine_ranges import node_range
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import mesh_of, servers_of, size_of
+from kubewright.spec.nodes import mesh_of, size_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted, suggest
 
 MACHINE = "azurerm_linux_virtual_machine"
@@ -34,21 +43,18 @@ def azure_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault
     if not (provider.region or doubts.about(*path, "region")):
         yield Fault(path, "Azure needs a region.", "Add it, like region: westeurope.")
     yield from provider_faults(path, provider, most_tags=_MOST_TAGS)
-    for key in spec.balancers or ():
-        fix = "Add a pool with role: balancer, and name it here as pool."
-        yield Fault(("balancers", key), "This release makes no load balancers of Azure's.", fix)
+    yield from no_balancer_faults(spec, "Azure")
     if not (doubts.about(*path, "network", "*") or doubts.about("network", "*")):
         yield from _network(spec, (*path, "network"), provider)
+        yield from no_ipv6_faults(spec, "Azure")
         yield from _pod_network(spec) if mesh_of(spec) is None else ()
         yield from _firewall(spec, provider)
-    for pool_name, pool in spec.pools.items():
-        own = {("nodes", key): node for key, node in (pool.nodes or {}).items()}
-        for where, server in [((), pool), *own.items()]:
-            yield from _as_written(("pools", pool_name, *where), server)
-    for place, server in servers_of(spec):
-        if not (doubts.about(*place[:2], "*") or doubts.about(*place, "*")):
-            yield from _machine(place, server, provider)
-            yield from _disks(place, server, has_surge=bool(spec.pools[str(place[1])].max_surge))
+    for where, server in written_servers(spec):
+        yield from _as_written(where, server)
+    for where, server in sound_servers(spec, doubts):
+        yield from _machine(where, server, provider)
+        yield from _disks(where, server)
+        yield from volume_faults(spec, where, server)
 
 
 def provider_faults(path: KeyPath, provider: Provider, *, most_tags: int) -> Iterator[Fault]:
@@ -77,7 +83,7 @@ def size_and_zone_faults(path: KeyPath, server: Server) -> Iterator[Fault]:
 
 
 def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fault]:
-    given, whole = provider.network and provider.network.range, ip_network(azure.range_of(provider))
+    given, whole = provider.network and provider.network.range, ip_network(node_range(provider))
     if provider.network is False:
         yield Fault(path, "Azure's machines are always in a network.", "Remove this, or name a subnet as existing.")
     elif subnet := azure.subnet_of(provider):
@@ -91,15 +97,11 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
     elif whole.num_addresses - _KEPT_ADDRESSES <= sum(map(size_of, spec.pools.values())):
         yield Fault((*path, "range"), f"{whole} is too small for the nodes and a successor.", "Set a larger range.")
     elif not given:
-        for key in ("pods", "services"):
-            if any(ip_network(text).overlaps(whole) for text in getattr(spec.network, key)):
-                yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
+        yield from overlap_faults(spec, str(whole))
 
 
 def _pod_network(spec: ClusterSpec) -> Iterator[Fault]:
     unrouted, addon = "Azure's network does not route to pods' addresses.", dict(spec.addons or ()).get("cilium")
-    if any(":" in text for text in spec.network.pods):
-        yield Fault(("network", "pods"), "Azure's machines have only IPv4 here.", "Use that, or set network.mesh.")
     if spec.network.plugin == "routes":
         yield Fault(("network", "plugin"), unrouted, "Use flannel, or set network.mesh.")
     if isinstance(addon, Cilium) and addon.routing == "native":
@@ -107,8 +109,6 @@ def _pod_network(spec: ClusterSpec) -> Iterator[Fault]:
 
 
 def _firewall(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
-    if spec.ssh.allow and all(":" in text for text in spec.ssh.allow):
-        yield Fault(("ssh", "allow"), "Azure's machines have only IPv4, so this lets nobody in.", "Add such a range.")
     if spec.firewall is False and not azure.subnet_of(provider):
         fix = "Remove this, or bring a subnet that has a security group."
         yield Fault(("firewall",), "Without a security group, Azure lets nobody in.", fix)
@@ -141,7 +141,7 @@ def _machine(path: KeyPath, server: Server, provider: Provider) -> Iterator[Faul
         yield Fault((*path, "extra", "max_bid_price"), "This is for spot machines.", "Set spot: true, or remove it.")
 
 
-def _disks(path: KeyPath, server: Server, *, has_surge: bool) -> Iterator[Fault]:
+def _disks(path: KeyPath, server: Server) -> Iterator[Fault]:
     disk = server.disk or Disk()
     if disk.type and disk.type not in azure.DISKS:
         yield Fault((*path, "disk", "type"), "Azure's machines take no such disk.", suggest(disk.type, azure.DISKS))
@@ -149,5 +149,3 @@ def _disks(path: KeyPath, server: Server, *, has_surge: bool) -> Iterator[Fault]
         yield Fault((*path, "disk"), "Azure takes boot disks of 30 to 4095 GB.", "Choose such a size.")
     for key in (key for key in ("iops", "throughput", "key") if getattr(disk, key)):
         yield Fault((*path, "disk", key), f"This release does not support {key} on azure.", "Remove it.", in_key=True)
-    if server.volumes and has_surge:
-        yield Fault((*path[:2], "max_surge"), "A node hands its volumes on, so it has to leave first.", "Remove it.")

@@ -4,7 +4,7 @@ import re
 
 from kubewright.spec.cloud_keys import Provider, Server
 
-DEFAULT_IMAGE, DEFAULT_RANGE = "debian-13", "10.0.0.0/16"
+DEFAULT_IMAGE = "debian-13"
 # Each system's publisher and offer, and its SKUs for amd64 and arm64. All are of the second generation.
 IMAGES = {
     "debian-12": ("Debian:debian-12", "12-gen2", "12-arm64"),
@@ -27,11 +27,6 @@ SECURITY_GROUP_ID = rf"{_IN_GROUP}Network/networkSecurityGroups/[-\w.]+"
 def subnet_of(provider: Provider) -> str | None:
     """The id of the user's."""
     return str(provider.network.existing) if provider.network and provider.network.existing else None
-
-
-def range_of(provider: Provider) -> str:
-    """Of the network that kubewright makes."""
-    return provider.network.range[0] if provider.network and provider.network.range else DEFAULT_RANGE
 
 
 def features_of(machine: str) -> str:

@@ -7,8 +7,8 @@ from kubewright.spec.cloud_keys import Balancer, BalancerPort
 from kubewright.spec.model import ClusterSpec, Role
 from kubewright.spec.nodes import role_count
 from kubewright.spec.problems import KeyPath
+from kubewright.spec.values import API_PORT
 
-API_PORT = 6443
 _OF_THE_API = ("api", "balancer")
 
 

@@ -54,7 +54,7 @@ def or_false(kind: type[Section]) -> BeforeValidator:
     """For what `false` leaves out. As a plain union, each error would be reported once for each of its types."""
 
     def validate(value: Any, info: ValidationInfo) -> Any:
-        if value is None or value in (False, "false", "False", "FALSE"):
+        if value is None or values.is_false(value):
             return None if value is None else False
         return kind.model_validate({} if value in (True, "true", "True", "TRUE") else value, context=info.context)
 

@@ -14,15 +14,22 @@ from kubewright.spec.kubernetes_checks import kubernetes_faults
 from kubewright.spec.managed.checks import managed_faults, unmanaged_faults
 from kubewright.spec.mesh_checks import mesh_faults
 from kubewright.spec.model import ClusterSpec, Ssh
-from kubewright.spec.nodes import CONTROL_PLANE_TAINT, hosts_of, largest_size_of, provider_name, size_of, stems_of
+from kubewright.spec.nodes import (
+    hosts_of,
+    largest_size_of,
+    provider_name,
+    size_of,
+    stems_of,
+    takes_system_pods,
+)
 from kubewright.spec.os_checks import os_faults
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, shown, suggest
-from kubewright.spec.values import is_ip, is_name, split_taint
+from kubewright.spec.values import API_PORT, is_ip, is_name
 
 NODE_PREFIX = {4: 24, 6: 64}
 MAX_ANNOTATION_BYTES = 200_000
 
-_PORTS_OF_KUBERNETES = (*range(2379, 2383), 6443, 6444, *range(10248, 10251), *range(10256, 10260))
+_PORTS_OF_KUBERNETES = (*range(2379, 2383), API_PORT, 6444, *range(10248, 10251), *range(10256, 10260))
 
 
 def _pools_have_providers(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
@@ -228,18 +235,10 @@ def _addresses_are_of_pod_families(spec: ClusterSpec, doubts: Doubts) -> Iterato
 
 
 def _dns_has_a_node(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
-    def tolerated(taint: str) -> bool:
-        key, _, effect = split_taint(taint)
-        return taint == CONTROL_PLANE_TAINT or key == "CriticalAddonsOnly" or effect == "PreferNoSchedule"
-
     if doubts.about("pools", "*") or any(_size_is_in_doubt(name, doubts) for name in spec.pools):
         return
     pools = {name: pool for name, pool in spec.pools.items() if size_of(pool) and pool.role != "balancer"}
-    if (
-        pools
-        and not _may_be_guest(spec, doubts)
-        and not any(all(map(tolerated, pool.taints)) for pool in pools.values())
-    ):
+    if pools and not _may_be_guest(spec, doubts) and not any(map(takes_system_pods, pools.values())):
         message = "Every node has a taint that cluster DNS does not tolerate."
         yield Fault(("pools", min(pools), "taints"), message, "Leave one pool without taints.")
 

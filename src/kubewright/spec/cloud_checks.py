@@ -14,6 +14,7 @@ from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import hosts_of, provider_name, providers_in_use, servers_of, stems_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, quoted, shown, suggest
 from kubewright.spec.shares import providers_behind, written_share_of
+from kubewright.spec.values import API_PORT
 
 _CHECKS = {"hetzner": hetzner_faults, "aws": aws_faults, "google": google_faults, "azure": azure_faults}
 # By section: the keys that that cloud acts on, and not all do.
@@ -151,7 +152,7 @@ def _balancers(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         fix = suggest(spec.api.balancer, balancers) if balancers else f"Add balancers: {{{spec.api.balancer}: {{}}}}."
         yield Fault(("api", "balancer"), f"There is no balancer {quoted(spec.api.balancer)}.", fix)
     for key, balancer in balancers.items():
-        path, taken = ("balancers", key), {6443: "the API"} if key == spec.api.balancer else {}
+        path, taken = ("balancers", key), {API_PORT: "the API"} if key == spec.api.balancer else {}
         if balancer.existing and not balancer.pool:
             extra = given(path, balancer, but=("existing",))
             yield from (Fault(x, "kubewright does not change a balancer of yours.", "Remove it.") for x in extra)

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from kubewright.spec import aws_keys, cloud_values, values
-from kubewright.spec.aws_keys import Disk, KeyPair
+from kubewright.spec.aws_keys import KeyPair
 from kubewright.spec.base import Secret, Section, or_false
 from kubewright.spec.chart_values import FreeValues
+from kubewright.spec.machine_keys import DISK, CloudInit, Disk
 
 ProviderType = Literal["local", "static", "hetzner", "aws", "google", "azure", "cloudflare"]
 Protectable = Literal["machines", "volumes", "floating_ips", "balancers"]
@@ -80,6 +81,15 @@ class Provider(Section):
         None, description="What nobody can delete in the console or by the API. kubewright lifts it to delete them."
     )
 
+    @property
+    def is_cloud(self) -> bool:
+        """Whether it makes machines elsewhere."""
+        return self.type not in ("local", "static", "cloudflare")
+
+    @property
+    def hetzner_token(self) -> Secret:
+        return self.token or Secret(env="HCLOUD_TOKEN")
+
 
 class Volume(Section):
     """A disk for each node of the pool. A node's successor takes it over."""
@@ -124,7 +134,7 @@ class Server(Section):
     floating_ip: Annotated[FloatingIp | Literal[False] | None, or_false(FloatingIp)] = Field(
         None, description="`true` is enough."
     )
-    disk: Annotated[Disk | None, aws_keys.DISK] = Field(None, description="Not on Hetzner. Its size in GB is enough.")
+    disk: Annotated[Disk | None, DISK] = Field(None, description="Not on Hetzner. Its size in GB is enough.")
     spot: bool | None = Field(None, description="Not on Hetzner. Cheaper, and it may be taken away.")
     gpu: Accelerator | None = Field(None, description="Google: for a machine whose type comes with none.")
     private_ip: values.Ip | None = Field(
@@ -136,9 +146,7 @@ class Server(Section):
     security_groups: aws_keys.Groups | None = Field(
         None, description="AWS: yours, beside the `firewall`, by id or as `Name=TAG`."
     )
-    cloud_init: aws_keys.CloudInit | None = Field(
-        None, description="AWS, Azure: more for new machines' first boot. No secrets."
-    )
+    cloud_init: CloudInit | None = Field(None, description="AWS, Azure: more for new machines' first boot. No secrets.")
     extra: FreeValues | None = Field(
         None, description="More arguments of the machine's resource, or a managed pool's. A change replaces the nodes."
     )

@@ -19,6 +19,7 @@ from kubewright.spec.values import (
     address_range,
     as_list,
     invalid,
+    is_false,
     is_name,
     matching,
     titled,
@@ -56,7 +57,7 @@ def _ports(value: Any) -> str:
 
 
 def _group(value: Any) -> str | bool:
-    if value in (False, "false", "False", "FALSE"):
+    if is_false(value):
         return False
     if not (isinstance(value, str) and is_name(value) and len(value) <= 30):
         raise invalid(f"{quoted(value)} is not a group's name.", "Use up to 30 lower-case letters, digits and '-'.")

@@ -4,13 +4,22 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_network
 
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.extra import extra_faults
 from kubewright.spec.google_machines import IMAGE_PATH, IMAGES, family_of, takes_disk, usual_disk_of
-from kubewright.spec.managed.gke_checks import DISKS, node_range, provider_faults
+from kubewright.spec.machine_checks import (
+    no_balancer_faults,
+    no_ipv6_faults,
+    overlap_faults,
+    sound_servers,
+    volume_faults,
+    written_servers,
+)
+from kubewright.spec.machine_keys import Disk
+from kubewright.spec.machine_ranges import node_range
+from kubewright.spec.managed.gke_checks import DISKS, provider_faults
 from kubewright.spec.model import ClusterSpec
-from kubewright.spec.nodes import mesh_of, servers_of, stems_of
+from kubewright.spec.nodes import mesh_of, stems_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, quoted, suggest
 
 _INSTANCE = "google_compute_instance"
@@ -35,23 +44,19 @@ def google_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Faul
         yield Fault((*path, "labels"), f"There is room for {_MOST_LABELS} labels.", "Remove some.")
     if not (doubts.about("name") or spec.name[0].isalpha()):
         yield Fault(("name",), "Google takes only names that begin with a letter.", "Rename the cluster.")
-    for key in spec.balancers or ():
-        fix = "Add a pool with role: balancer, and name it here as pool."
-        yield Fault(("balancers", key), "This release makes no load balancers of Google's.", fix)
+    yield from no_balancer_faults(spec, "Google")
     if not (doubts.about(*path, "network", "*") or doubts.about("network", "*")):
         yield from _network(spec, (*path, "network"), provider)
-    for pool_name, pool in spec.pools.items():
+    for pool_name in spec.pools:
         for where, stem in stems_of(spec, pool_name).items():
             if not stem[0].isalpha() and not stem.startswith(spec.name):
                 yield Fault(where, "Google takes only names that begin with a letter.", "Change its node_name.")
-        of_nodes = ((("nodes", key), node.extra) for key, node in (pool.nodes or {}).items())
-        for place, extra in (((), pool.extra), *of_nodes):
-            where = ("pools", pool_name, *place, "extra")
-            yield from extra_faults(where, extra or {}, _INSTANCE, OWN_ARGUMENTS[_INSTANCE])
-    for where, server in servers_of(spec):
-        if not (doubts.about(*where[:2], "*") or doubts.about(*where, "*")):
-            yield from _machine(where, server, provider)
-            yield from _disks(where, server, has_surge=bool(spec.pools[str(where[1])].max_surge))
+    for where, server in written_servers(spec):
+        yield from extra_faults((*where, "extra"), server.extra or {}, _INSTANCE, OWN_ARGUMENTS[_INSTANCE])
+    for where, server in sound_servers(spec, doubts):
+        yield from _machine(where, server, provider)
+        yield from _disks(where, server)
+        yield from volume_faults(spec, where, server)
 
 
 def _is_brought(provider: Provider) -> bool:
@@ -62,15 +67,11 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
     given, whole = provider.network and provider.network.range, ip_network(node_range(provider))
     if len(given or ()) > 1 or whole.version == 6 or not 8 <= whole.prefixlen <= 29:
         yield Fault((*path, "range"), "This must be one IPv4 range, from /8 to /29.", "Write one like 10.0.0.0/16.")
-    for key in () if given else ("pods", "services"):
-        if any(ip_network(text).overlaps(whole) for text in getattr(spec.network, key)):
-            yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
-    if mesh_of(spec) is None and any(":" in text for text in spec.network.pods):
-        yield Fault(("network", "pods"), "Google's machines have only IPv4 here.", "Use that, or set network.mesh.")
+    if not given:
+        yield from overlap_faults(spec, str(whole))
+    yield from no_ipv6_faults(spec, "Google")
     if mesh_of(spec) is None and spec.network.plugin == "routes":
         yield Fault(("network", "plugin"), "A VPC does not route to pods' addresses.", "Use flannel.")
-    if spec.ssh.allow and all(":" in text for text in spec.ssh.allow):
-        yield Fault(("ssh", "allow"), "Google's machines have only IPv4, so this lets nobody in.", "Add such a range.")
     if spec.firewall and spec.firewall.existing:
         yield Fault(
             ("firewall", "existing"), "Google's rules belong to a network.", "Bring that, and write firewall: false."
@@ -98,7 +99,7 @@ def _machine(path: KeyPath, server: Server, provider: Provider) -> Iterator[Faul
         yield Fault((*path, "extra", "scheduling"), "spot and gpu set this themselves.", "Remove it.", in_key=True)
 
 
-def _disks(path: KeyPath, server: Server, *, has_surge: bool) -> Iterator[Fault]:
+def _disks(path: KeyPath, server: Server) -> Iterator[Fault]:
     disk = server.disk or Disk()
     kind = disk.type or usual_disk_of(server)
     if kind not in DISKS:
@@ -109,10 +110,6 @@ def _disks(path: KeyPath, server: Server, *, has_surge: bool) -> Iterator[Fault]
         yield Fault((*path, "disk", key), "On Google only hyperdisk-balanced takes this.", "Remove it.")
     if disk.key:
         yield Fault((*path, "disk", "key"), "This release does not support key on google.", "Remove it.", in_key=True)
-    if server.volumes and has_surge:
-        yield Fault((*path[:2], "max_surge"), "A node hands its volumes on, so it has to leave first.", "Remove it.")
-    if len({volume.mount for volume in (server.volumes or {}).values()}) < len(server.volumes or ()):
-        yield Fault((*path, "volumes"), "Each volume needs a place of its own.", "Change a mount.")
     for key in (key for key in server.volumes or () if len(key) > _LONGEST_KEY):
         yield Fault(
             (*path, "volumes", key), f"Google has room for {_LONGEST_KEY} characters.", "Shorten it.", in_key=True

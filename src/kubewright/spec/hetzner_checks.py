@@ -10,13 +10,16 @@ from kubewright.spec import values
 from kubewright.spec.catalogue.cilium import Cilium
 from kubewright.spec.cloud_keys import Provider, Server
 from kubewright.spec.cloud_values import name_tag
+from kubewright.spec.machine_checks import (
+    overlap_faults,
+    volume_faults,
+)
+from kubewright.spec.machine_ranges import PRIVATE_RANGES, USUAL_RANGE, node_range
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import has_public_address, largest_size_of, mesh_of, servers_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, quoted
 
-HETZNER_RANGE = "10.0.0.0/16"
 MOST_ATTACHMENTS = 100
-PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 
 
 def hetzner_faults(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
@@ -62,14 +65,14 @@ def _servers(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
             yield from _without_ipv4(spec, doubts, provider, path, server)
         if server.image == "microos" and spec.kubernetes.distribution == "kubeadm":
             yield Fault((*path, "image"), "kubeadm needs a system that takes packages.", "Use distribution: k3s.")
-        if (server.volumes or server.floating_ip) and pool.max_surge:
-            message = "A node hands its volumes and floating address on, so it has to leave first."
+        yield from volume_faults(spec, path, server)
+        if server.floating_ip and not server.volumes and pool.max_surge:
+            message = "A node hands its floating address on, so it has to leave first."
             yield Fault((*path[:2], "max_surge"), message, "Remove it.")
         if server.floating_ip and not has_public_address(provider, server, 4):
             yield Fault((*path, "floating_ip"), "This needs a public address beside it.", "Add public_ipv4: true.")
-        mounts = [volume.mount for volume in (server.volumes or {}).values()]
-        if len(set(mounts)) != len(mounts) or len(mounts) > 16:
-            yield Fault((*path, "volumes"), "A node takes 16 volumes, each in a place of its own.", "Correct them.")
+        if len(server.volumes or ()) > 16:
+            yield Fault((*path, "volumes"), "A node takes 16 volumes.", "Remove some.")
 
 
 def has_only_ipv6(provider: Provider, server: Server) -> bool:
@@ -111,18 +114,17 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
         message = f"A private network takes {MOST_ATTACHMENTS} servers and balancers, and this has {attached}."
         yield Fault(("pools",), message, without_network(spec))
     is_brought = bool(provider.network and provider.network.existing)
-    ranges = [ip_network(text) for text in (provider.network and provider.network.range) or [HETZNER_RANGE]]
+    ranges = [ip_network(text) for text in (provider.network and provider.network.range) or [USUAL_RANGE]]
     whole = ranges[0]
     if (
         len(ranges) > 1
         or whole.prefixlen > 24 + 4 * is_brought
         or not any(_is_in(str(whole), x) for x in PRIVATE_RANGES)
     ):
-        yield Fault((*path, "range"), "This must be one private IPv4 range, a /24 or larger.", f"Use {HETZNER_RANGE}.")
+        yield Fault((*path, "range"), "This must be one private IPv4 range, a /24 or larger.", f"Use {USUAL_RANGE}.")
         return
     if not (provider.network and provider.network.range) and not is_brought:
-        for key in (key for key in ("pods", "services") if whole.overlaps(ip_network(getattr(spec.network, key)[0]))):
-            yield Fault(("network", key), f"This overlaps the machines' network, {whole}.", "Move one of them.")
+        yield from overlap_faults(spec, str(whole))
     subnets = {server.subnet: (*where, "subnet") for where, server in servers_of(spec) if server.subnet}
     if provider.nat and provider.nat.subnet:
         subnets.setdefault(provider.nat.subnet, ("providers", name, "nat", "subnet"))
@@ -164,7 +166,7 @@ def default_subnet(provider: Provider) -> str | None:
     given = provider.network.range if provider.network else None
     if provider.network is False or (provider.network and provider.network.existing):
         return given[0] if given else None
-    return str(next(ip_network(given[0] if given else HETZNER_RANGE).subnets(new_prefix=24)))
+    return str(next(ip_network(node_range(provider)).subnets(new_prefix=24)))
 
 
 def _needing_network(spec: ClusterSpec, provider: Provider, path: KeyPath) -> Iterator[Fault]:

@@ -13,7 +13,7 @@ _HALF_A_LOGIN = "A login needs both username and password.", "Add the other."
 def install_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     yield from _proxy_faults(spec, doubts)
     yield from _bundle_faults(spec)
-    for name, registry in spec.kubernetes.registries.items() if spec.kubernetes.distribution == "kubeadm" else ():
+    for name, registry in spec.kubernetes.registries.items():
         path = ("kubernetes", "registries", name)
         if bool(registry.username) != bool(registry.password) and not doubts.about(*path, "*"):
             yield Fault(path, *_HALF_A_LOGIN)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from ipaddress import ip_network
 
-from kubewright.spec.hetzner_checks import HETZNER_RANGE
+from kubewright.spec.machine_ranges import USUAL_RANGE, has_usual_range
 from kubewright.spec.mesh_keys import OVERHEAD, USUAL_RANGES, Mesh
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import hosts_of, mesh_of, providers_in_use, size_of
@@ -99,8 +99,8 @@ def _other_ranges(spec: ClusterSpec) -> Iterator[tuple[KeyPath, str]]:
         (("network", key), text) for key in ("pods", "services", "nodes") for text in getattr(spec.network, key)
     )
     for name, provider in providers_in_use(spec).items():
-        is_usual = provider.network is None and provider.type not in ("local", "static")
-        ranges = (provider.network and provider.network.range) or (HETZNER_RANGE,) * is_usual
+        is_usual = has_usual_range(provider)
+        ranges = (provider.network and provider.network.range) or (USUAL_RANGE,) * is_usual
         yield from ((("providers", name, "network", "range")[: 4 - 2 * is_usual], text) for text in ranges)
     for path, _, host in hosts_of(spec):
         yield from (((*path, "node_address"), text) for text in host.node_address or ())

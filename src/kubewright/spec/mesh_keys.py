@@ -31,7 +31,7 @@ def split_endpoint(text: str) -> tuple[str, str]:
 
 
 def _endpoint(value: Any) -> str | bool:
-    if value is False or value in ("false", "False", "FALSE"):
+    if values.is_false(value):
         return False
     host, port = split_endpoint(str(value))
     try:

@@ -39,7 +39,7 @@ class Bastion(Login):
 
 
 def _no_bastion(value: Any) -> Any:
-    return None if value in (False, "false", "False", "FALSE") else value
+    return None if values.is_false(value) else value
 
 
 class Ssh(Login):

@@ -13,6 +13,7 @@ from kubewright.spec.node_groups import NodeGroup, shared_out
 from kubewright.spec.os_keys import Os
 from kubewright.spec.passthrough import overlay
 from kubewright.spec.problems import KeyPath
+from kubewright.spec.values import split_taint
 
 CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
 _ROLES = get_args(Role)
@@ -125,6 +126,12 @@ def hosts_of(spec: ClusterSpec) -> Iterator[tuple[KeyPath, Pool, Host]]:
 
 def takes_workloads(pool: Pool, workers: int) -> bool:
     return pool.role == "worker" or (pool.role == "control-plane" and (bool(pool.schedulable) or not workers))
+
+
+def takes_system_pods(pool: Pool) -> bool:
+    """Whether cluster DNS and its like tolerate all of its taints."""
+    taints = (split_taint(taint) for taint in pool.taints if taint != CONTROL_PLANE_TAINT)
+    return all(key == "CriticalAddonsOnly" or effect == "PreferNoSchedule" for key, _, effect in taints)
 
 
 def inherit(*layers: Ssh) -> Ssh:

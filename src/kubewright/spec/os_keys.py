@@ -21,7 +21,7 @@ def mebibytes(size: str) -> int:
 
 
 def _size(value: Any) -> str | Literal[False]:
-    if value is False or value in ("false", "False", "FALSE"):
+    if values.is_false(value):
         return False
     if not (match := re.fullmatch(r"([1-9][0-9]{0,5}[MGT])i?", str(value))):
         raise invalid(f"{quoted(value)} is not a size.", "Write a whole number and M, G or T, like 512M or 4G.")

@@ -24,15 +24,11 @@ def rancher_faults(spec: ClusterSpec, doubts: Doubts, title: str) -> Iterator[Fa
         yield Fault(("kubernetes", "authentication", key), "Unknown key.", suggest(key, _AUTHENTICATION), in_key=True)
     if not kubernetes.version.partition("+")[2].startswith(kubernetes.distribution) and "+" in kubernetes.version:
         yield Fault(("kubernetes", "version"), f"This is no release of {title}.", "Leave out the + and what follows.")
-    yield from _logins_are_whole(spec, doubts)
+    yield from _rewrites_have_mirrors(spec, doubts)
 
 
-def _logins_are_whole(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
+def _rewrites_have_mirrors(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     for name, registry in spec.kubernetes.registries.items():
         path = ("kubernetes", "registries", name)
-        if doubts.about(*path, "*"):
-            continue
-        if bool(registry.username) != bool(registry.password):
-            yield Fault(path, "A login needs both username and password.", "Add the other.")
-        if registry.rewrites and not registry.mirrors:
+        if registry.rewrites and not registry.mirrors and not doubts.about(*path, "*"):
             yield Fault((*path, "rewrites"), "Names are rewritten only for mirrors.", "Add mirrors.")

@@ -20,7 +20,7 @@ def shaped(*, flags: str, lists: str, texts: str) -> dict[str, Shape]:
     return {key: shape for shape, keys in shapes.items() for key in keys.split()}
 
 
-def listed(value: Any) -> list[Any]:
+def one_or_more(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
@@ -33,8 +33,8 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in layer.items() if item[1] is not None):
         if key.endswith("-arg"):
-            renamed = set(map(_name, listed(value)))
-            value = [item for item in merged.get(key, ()) if _name(item) not in renamed] + listed(value)
+            renamed = set(map(_name, one_or_more(value)))
+            value = [item for item in merged.get(key, ()) if _name(item) not in renamed] + one_or_more(value)
         merged[key] = value
     return merged
 
@@ -69,7 +69,7 @@ class ConfigKeys:
                 yield from self._value_faults(key, shapes[key], value, where)
 
     def _value_faults(self, key: str, shape: Shape, value: Any, path: KeyPath) -> Iterator[Fault]:
-        items = listed(value) if shape == "list" else [value]
+        items = one_or_more(value) if shape == "list" else [value]
         if any(item is None or isinstance(item, dict | list) for item in items):
             example = "a list like [name=value]" if key.endswith("-arg") else "plain values"
             yield Fault(path, f"{self.title} takes no map or nested list here.", f"Write {example}.")

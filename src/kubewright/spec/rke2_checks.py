@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from kubewright.spec.autoscale_checks import own_label_faults
 from kubewright.spec.kubernetes_keys import Bundled, Kubernetes, PoolKubernetes
 from kubewright.spec.model import ClusterSpec, Host, NodeSettings, Pool
-from kubewright.spec.nodes import CONTROL_PLANE_TAINT
+from kubewright.spec.nodes import takes_system_pods
 from kubewright.spec.problems import Doubts, Fault, KeyPath
 from kubewright.spec.rke2_keys import Rke2
 from kubewright.spec.values import version_numbers
@@ -99,12 +99,8 @@ def _network_faults(spec: ClusterSpec) -> Iterator[Fault]:
 
 
 def _charts_have_a_node(spec: ClusterSpec) -> Iterator[Fault]:
-    def is_tolerated(taint: str) -> bool:
-        is_known = taint == CONTROL_PLANE_TAINT or taint.startswith(("CriticalAddonsOnly=", "CriticalAddonsOnly:"))
-        return is_known or taint.endswith(":PreferNoSchedule")
-
     planes = {name: pool for name, pool in spec.pools.items() if pool.role == "control-plane"}
-    if planes and not any(all(map(is_tolerated, pool.taints)) for pool in planes.values()):
+    if planes and not any(map(takes_system_pods, planes.values())):
         message = "RKE2 installs its network and DNS from a control plane, by jobs that do not tolerate this."
         yield Fault(("pools", min(planes), "taints"), message, "Use CriticalAddonsOnly=true:NoExecute, or none.")
 

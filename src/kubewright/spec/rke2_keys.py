@@ -16,7 +16,7 @@ def _supervisor(url: str) -> str:
     parts, fix = urlsplit(url), f"Write one like https://k8s.example.com:{SUPERVISOR_PORT}."
     if parts.scheme != "https" or parts.path or not parts.port:
         raise values.invalid("This is not the address of RKE2's supervisor.", fix)
-    if parts.port == 6443:
+    if parts.port == values.API_PORT:
         raise values.invalid("That port is the API's, and nodes join at the supervisor's.", fix)
     return url
 

@@ -7,9 +7,10 @@ from kubewright.spec.dns_names import tofus_zones
 from kubewright.spec.kubernetes_keys import Network
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import mesh_of, provider_name, providers_in_use, role_count
+from kubewright.spec.values import API_PORT
 
 
-def pools_behind(spec: ClusterSpec, balancer: str) -> set[str]:
+def target_pools(spec: ClusterSpec, balancer: str) -> set[str]:
     """Those that a balancer leads to."""
 
     def of_role(role: str) -> set[str]:
@@ -22,7 +23,7 @@ def pools_behind(spec: ClusterSpec, balancer: str) -> set[str]:
 
 def providers_behind(spec: ClusterSpec, balancer: str) -> set[str]:
     """A cloud's balancer belongs to the provider of its targets. The checks refuse one with several."""
-    return {provider_name(spec, spec.pools[pool]) or "" for pool in pools_behind(spec, balancer)}
+    return {provider_name(spec, spec.pools[pool]) or "" for pool in target_pools(spec, balancer)}
 
 
 def written_share_of(spec: ClusterSpec, name: str) -> ClusterSpec:
@@ -78,7 +79,7 @@ def _rules(spec: ClusterSpec, share: ClusterSpec) -> Iterator[tuple[str, Firewal
             continue
         ports = {name: (port.protocol, port.port, port.allow) for name, port in balancer.ports.items()}
         if key == spec.api.balancer:
-            ports["_api"] = "tcp", 6443, spec.api.allow
+            ports["_api"] = "tcp", API_PORT, spec.api.allow
         for name, (protocol, port, allow) in ports.items():
             rule = FirewallRule(protocol=protocol, port=str(port), pools=pools)
             yield f"_{key}-{name}", rule if allow is None else rule.model_copy(update={"ranges": allow})

@@ -14,6 +14,7 @@ from kubewright.errors import InputError
 from kubewright.spec import schedules
 from kubewright.spec.problems import quoted, suggest
 
+API_PORT = 6443
 OLDEST_MINOR = 32
 TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 # As a context of validation, this lets wrong names and addresses through, so that all else can be checked.
@@ -118,6 +119,11 @@ def _one_per_family(items: tuple[str, ...]) -> tuple[str, ...]:
     if not items or len({":" in item for item in items}) != len(items):
         raise invalid("This takes one entry, or two for dual stack.", "Give at most one for IPv4 and one for IPv6.")
     return items
+
+
+def is_false(value: Any) -> bool:
+    """The file's scalars arrive as text."""
+    return value is False or value in ("false", "False", "FALSE")
 
 
 def as_list(value: Any) -> Any:

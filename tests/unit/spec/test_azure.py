@@ -45,6 +45,11 @@ def with_provider(settings):
         (AZURE + "    extra: {admin_password: a}", "pools.work.extra.admin_password", "sets admin_password itself"),
         (AZURE + "    extra: {max_bid_price: 1}", "pools.work.extra.max_bid_price", "for spot"),
         (AZURE + "    max_surge: 1\n    volumes: {a: {size: 10, mount: /data}}", "pools.work.max_surge", "leave first"),
+        (
+            AZURE + "    volumes: {a: {size: 10, mount: /data}, b: {size: 10, mount: /data}}",
+            "pools.work.volumes",
+            "its own",
+        ),
         (AZURE + "balancers: {front: {ports: {a: {port: 80}}}}", "balancers.front", "no load balancers"),
         (AZURE + "firewall: false", "firewall", "lets nobody in"),
         (AZURE + "firewall: {existing: 7}", "firewall.existing", "not the id"),

@@ -27,7 +27,8 @@ from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import is_ahead
 
 _START_OVER = "Put it back, or destroy the cluster and apply again."
-_PLACES = {"aws": ("region",), "google": ("region", "project"), "azure": ("region", "resource_group")}
+# Where a cloud's machines are, unless that is the region alone.
+_PLACES = {"hetzner": (), "google": ("region", "project"), "azure": ("region", "resource_group")}
 _FIXED = {
     "kubernetes.distribution": "Another distribution is another cluster.",
     "network.plugin": "Every pod's network would break.",
@@ -79,9 +80,9 @@ def provider_settings(share: ClusterSpec) -> dict[str, Any]:
 def _of_cloud(spec: ClusterSpec) -> dict[str, Any]:
     provider = provider_of(spec)
     network = {"the provider's network": _network_of(provider.network)}
-    place = {f"the provider's {key}": getattr(provider, key) for key in _PLACES.get(provider.type, ())}
+    place = {f"the provider's {key}": getattr(provider, key) for key in _PLACES.get(provider.type, ("region",))}
     stack = {"the provider's network.stack": stack_of(spec, provider)} if provider.type == "aws" else {}
-    return {} if provider.type in ("local", "static") else network | place | stack
+    return network | place | stack if provider.is_cloud else {}
 
 
 def _network_of(network: ProviderNetwork | Literal[False] | None) -> str:

@@ -13,7 +13,7 @@ from kubewright.errors import KubewrightError
 from kubewright.hosts import mesh
 from kubewright.hosts.batch import Batch, apply_components, sh
 from kubewright.providers.base import machine_step, unknown
-from kubewright.spec.hetzner_checks import PRIVATE_RANGES
+from kubewright.spec.machine_ranges import PRIVATE_RANGES
 from kubewright.spec.mesh_keys import split_endpoint
 from kubewright.spec.nodes import Node
 from kubewright.spec.values import address_in, is_ip, with_port

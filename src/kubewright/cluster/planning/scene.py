@@ -21,6 +21,7 @@ from kubewright.hosts.batch import Batch
 from kubewright.hosts.facts import Owner
 from kubewright.hosts.ssh import Target
 from kubewright.providers.base import PROVIDER_LABEL, Provider, owner_labels
+from kubewright.spec.catalogue.cloud import CLOUDS_WITH_CONTROLLERS
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node
 from kubewright.spec.rke2_keys import Rke2
@@ -112,7 +113,9 @@ class Scene:
             self.layout.spec.providers.get(node.provider),
             self.record.nodes[node.name].site.get("location"),
         )
-        if provider is None or not (self.record.mesh or provider.type in ("google", "azure")):
+        if provider is None:
+            return {}
+        if not self.record.mesh and (provider.type in CLOUDS_WITH_CONTROLLERS or not provider.is_cloud):
             return {}
         region = (location if provider.type == "hetzner" else provider.region) or node.provider
         location = None if location == NO_ZONE else location

@@ -4,10 +4,10 @@ from kubewright.distros.base import Layout
 from kubewright.distros.rancher import config
 from kubewright.distros.rancher.config import Settings
 from kubewright.distros.rancher.product import Product
-from kubewright.hosts.api_address import API_PORT
 from kubewright.hosts.mesh import LINK
 from kubewright.spec import k3s_config
 from kubewright.spec.nodes import Node
+from kubewright.spec.values import API_PORT
 
 K3S = Product(
     name="k3s",

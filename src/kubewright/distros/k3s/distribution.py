@@ -10,11 +10,11 @@ from kubewright.distros.rancher import host
 from kubewright.distros.rancher.config import Settings, bundled
 from kubewright.distros.rancher.distribution import Rancher
 from kubewright.hosts import system
-from kubewright.hosts.api_address import API_PORT
 from kubewright.hosts.batch import Batch, Component, sh
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
 from kubewright.spec.nodes import CONTROL_PLANE_TAINT, Node, nodes_of
+from kubewright.spec.values import API_PORT
 from kubewright.tools import upstream
 
 _CNI_PLUGINS = ("bridge", "host-local", "loopback", "portmap")

@@ -8,13 +8,13 @@ from typing import Any
 
 from kubewright.distros.base import Layout, kubelet_args
 from kubewright.hosts import containerd
-from kubewright.hosts.api_address import API_PORT, PROXY_ADDRESS
+from kubewright.hosts.api_address import PROXY_ADDRESS
 from kubewright.hosts.batch import STATE
 from kubewright.hosts.traits import Traits
 from kubewright.spec.dns_names import api_names
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
-from kubewright.spec.values import split_taint, with_port
+from kubewright.spec.values import API_PORT, split_taint, with_port
 from kubewright.tools.upstream import pause_tag
 
 Settings = dict[str, Any]

@@ -10,7 +10,7 @@ from kubewright.distros.kubeadm import certificates, config, etcd, pki
 from kubewright.distros.texts import etcd_health, fingerprint, yaml
 from kubewright.errors import KubewrightError
 from kubewright.hosts import api_address, containerd, system
-from kubewright.hosts.api_address import API_PORT, PROXY_PORT
+from kubewright.hosts.api_address import PROXY_PORT
 from kubewright.hosts.batch import STATE, Batch, Component, File, batch, sh, unit
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
@@ -18,7 +18,7 @@ from kubewright.hosts.system import staging_folder
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
 from kubewright.spec.passthrough import overlay
-from kubewright.spec.values import with_port
+from kubewright.spec.values import API_PORT, with_port
 from kubewright.tools.upstream import Release
 
 _CONFIG = f"{STATE}/kubeadm.yaml"

@@ -10,14 +10,13 @@ from kubewright.distros.rancher import config, host, pki, reading
 from kubewright.distros.rancher.config import Settings
 from kubewright.distros.rancher.product import Product
 from kubewright.errors import KubewrightError, RefusedError
-from kubewright.hosts.api_address import API_PORT
 from kubewright.hosts.batch import STATE, Batch, Component, File, batch, sh
 from kubewright.hosts.session import script
 from kubewright.spec.kubernetes_keys import Bundled
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
-from kubewright.spec.rancher_config import listed
-from kubewright.spec.values import with_port
+from kubewright.spec.rancher_config import one_or_more
+from kubewright.spec.values import API_PORT, with_port
 from kubewright.tools.upstream import ETCD_TOOLS, Release
 
 _BINDING = "kubewright-cluster-admins"
@@ -95,7 +94,7 @@ class Rancher(ABC):
             "secrets-encryption-provider": ("aescbc", "Every Secret would have to be encrypted again."),
         }
         return {name: (str(value).lower(), why) for name, (value, why) in switches.items()} | {
-            f"kubernetes.config.{key}": (list(map(str, listed(users.get(key) or default))), why)
+            f"kubernetes.config.{key}": (list(map(str, one_or_more(users.get(key) or default))), why)
             for key, (default, why) in keys.items()
         }
 

@@ -10,13 +10,13 @@ from kubewright.distros.rancher.config import Settings
 from kubewright.distros.rancher.distribution import Rancher
 from kubewright.distros.rke2 import config, installing, preparing
 from kubewright.distros.rke2.config import RKE2
-from kubewright.hosts.api_address import API_PORT
 from kubewright.hosts.batch import Batch, Component, File, sh
 from kubewright.hosts.facts import Facts
 from kubewright.hosts.session import script
 from kubewright.spec import rke2_keys
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node
+from kubewright.spec.values import API_PORT
 from kubewright.tools.upstream import ETCD_TOOLS
 
 KUBELETS_LOGIN = f"{RKE2.data}/agent/kubelet.kubeconfig"

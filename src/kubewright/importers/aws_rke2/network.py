@@ -8,7 +8,7 @@ from kubewright.importers.aws_rke2.grouping import Group, own_name
 from kubewright.importers.aws_rke2.modules import Module, distinct
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
-from kubewright.spec.aws_checks import DEFAULT_RANGE
+from kubewright.spec.machine_ranges import USUAL_RANGE
 from kubewright.spec.values import is_ip
 
 _STACKS = {"ipv4": "ipv4", "dualstack": "dual", "ipv6": "ipv6"}
@@ -127,7 +127,7 @@ def _subnets(project: Module) -> Iterator[Subnet]:
     zones, names = settings.texts("project_vpc_zones", []), settings.texts("project_subnet_names", [])
     is_public, count = settings.flag("project_vpc_public", True), max(len(zones), len(names), 1)
     # The module adds a bit to the prefix for each subnet.
-    parts = ip_network(DEFAULT_RANGE).subnets(min(count, 12))
+    parts = ip_network(USUAL_RANGE).subnets(min(count, 12))
     for number, part in zip(range(count), parts, strict=False):
         name, zone = (items[number] if number < len(items) else None for items in (names, zones))
         yield Subnet(name, zone, str(part), is_public, public_given=(settings, "project_vpc_public"))

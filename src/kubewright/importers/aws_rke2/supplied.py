@@ -9,7 +9,7 @@ from kubewright.importers.reading import text_of
 from kubewright.importers.secret_signs import looks_secret
 from kubewright.importers.source import Document
 from kubewright.importers.values import leaves
-from kubewright.spec.rancher_config import listed
+from kubewright.spec.rancher_config import one_or_more
 from kubewright.spec.rke2_config import KEYS
 from kubewright.spec.tree import read_documents
 
@@ -35,7 +35,9 @@ def read(module: Module) -> None:
             if looks_secret(key, value):
                 module.source.secrets.add(value)
             if not (name < generated and key in _GENERATED and module.generates_config):
-                module.config[key] = [*listed(module.config.get(key, [])), *listed(value)] if key != written else value
+                module.config[key] = (
+                    [*one_or_more(module.config.get(key, [])), *one_or_more(value)] if key != written else value
+                )
                 module.origins[key] = origin
 
 
@@ -62,7 +64,7 @@ def _keys(module: Module, origin: str, name: str, text: str) -> dict[str, Any]:
 
 def texts(module: Module, key: str, *, commas: bool = True) -> list[str]:
     """Takes the key out."""
-    items = listed(module.config.pop(key, []))
+    items = one_or_more(module.config.pop(key, []))
     if not all(isinstance(item, str) for item in items):
         module.lose_config(key, "It has to be text, or a list of texts.")
         return []

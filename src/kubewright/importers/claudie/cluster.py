@@ -14,7 +14,7 @@ from kubewright.importers.claudie.proxy import has_login, proxy_of
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
 from kubewright.importers.tables import not_supported
-from kubewright.spec.hetzner_checks import PRIVATE_RANGES
+from kubewright.spec.machine_ranges import PRIVATE_RANGES
 from kubewright.spec.values import OLDEST_MINOR, address_in, is_ip
 
 NO_CONTROL_PLANE = not_supported(

@@ -14,7 +14,8 @@ from kubewright.importers.claudie.names import Variables
 from kubewright.importers.naming import free_name
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
-from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS
+from kubewright.spec.hetzner_checks import MOST_ATTACHMENTS
+from kubewright.spec.machine_ranges import USUAL_RANGE
 
 _STATIC = "own"
 _RANGE_BESIDE_THE_USUAL = "172.20.0.0/16"
@@ -98,7 +99,7 @@ class Fleet:
         count = sum(_size(own) for pool, own in self._pools.values() if (pool.account, pool.site) == (account, site))
         if account.type == "hetzner" and count > MOST_ATTACHMENTS:
             return False
-        is_taken = nodes_range and ip_network(nodes_range).overlaps(ip_network(HETZNER_RANGE))
+        is_taken = nodes_range and ip_network(nodes_range).overlaps(ip_network(USUAL_RANGE))
         return {"range": _RANGE_BESIDE_THE_USUAL} if is_taken else None
 
     def _provider_keys(self) -> dict[tuple[Account | None, str], str]:

@@ -5,7 +5,7 @@ from kubewright.importers.claudie.manifest import Manifest
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
 from kubewright.importers.tables import not_supported
-from kubewright.spec.balancer_pools import API_PORT
+from kubewright.spec.values import API_PORT
 
 _TARGETS = {
     "k8sAllNodes": ("control-plane", "worker"),

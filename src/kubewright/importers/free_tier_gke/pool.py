@@ -7,7 +7,7 @@ from kubewright.importers.free_tier_gke import releases
 from kubewright.importers.free_tier_gke.choices import chosen
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
-from kubewright.spec.aws_keys import Disk
+from kubewright.spec.machine_keys import Disk
 
 _ZONES_OF_A_REGION = 3
 _SCOPES = [

@@ -9,7 +9,7 @@ from kubewright.importers.kube_hetzner.sizes import Sizes
 from kubewright.importers.naming import free_name
 from kubewright.importers.source import Document
 from kubewright.importers.values import unknown_in
-from kubewright.spec.rancher_config import listed
+from kubewright.spec.rancher_config import one_or_more
 
 _ANYWHERE = {"0.0.0.0/0", "::/0"}
 _RULES = "extra_firewall_rules"
@@ -114,13 +114,13 @@ def _rules(module: Module, sizes: Sizes) -> Iterable[tuple[str, Document]]:
     if sizes.has_klipper and settings.text("ingress_controller") == "none":
         found = {("in", "tcp", str(x)): (name, {"port": x}) for name, x in (("http", 80), ("https", 443))}
     settings.value(_RULES)
-    for given in listed(settings.peek(_RULES) or []):
+    for given in one_or_more(settings.peek(_RULES) or []):
         if not isinstance(given, dict) or unknown_in([given.get(key) for key in ("direction", "protocol", "port")]):
             settings.unsupported(_RULES, "A rule that is no map is left out. Add it under firewall.rules.")
             continue
         direction, protocol = str(given.get("direction")), str(given.get("protocol"))
         port = str(given.get("port") or "any").replace("any", "1-65535") if protocol in ("tcp", "udp") else None
-        texts = listed(given.get("source_ips" if direction == "in" else "destination_ips") or [])
+        texts = one_or_more(given.get("source_ips" if direction == "in" else "destination_ips") or [])
         ranges = _ranges(module, _RULES, texts)
         rule = filled(
             {"direction": direction, "protocol": protocol, "port": int(port) if port and port.isdecimal() else port}

@@ -9,7 +9,7 @@ from kubewright.importers.kube_hetzner.module import Module
 from kubewright.importers.secret_signs import script_has_secret
 from kubewright.importers.source import Document
 from kubewright.spec import k3s_config
-from kubewright.spec.rancher_config import listed
+from kubewright.spec.rancher_config import one_or_more
 
 _PLACES = {
     "control-plane": ("control_planes_custom_config", "k3s_exec_server_args"),
@@ -60,7 +60,7 @@ def _with_advice(name: str) -> str:
 
 def _is_taken(own: OwnSettings, role: str, name: str, value: Any) -> bool:
     name, of_role, is_server = _ALIASES.get(name, name), own.roles[role], role == "control-plane"
-    texts = [str(item).lower() if isinstance(item, bool) else str(item) for item in listed(value)]
+    texts = [str(item).lower() if isinstance(item, bool) else str(item) for item in one_or_more(value)]
     if value is None or texts == [_GIVEN.get(name)]:
         return True
     if is_server and name.startswith(("etcd-s3", "etcd-snapshot-retention", "etcd-snapshot-schedule-cron")):

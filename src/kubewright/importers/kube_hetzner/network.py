@@ -6,7 +6,7 @@ from kubewright.importers.kube_hetzner.k3s_config import OwnSettings
 from kubewright.importers.kube_hetzner.module import Module, filled
 from kubewright.importers.ranges import free_part
 from kubewright.importers.source import Document
-from kubewright.spec.hetzner_checks import HETZNER_RANGE
+from kubewright.spec.machine_ranges import USUAL_RANGE
 
 PODS, SERVICES, _WHOLE = "10.42.0.0/16", "10.43.0.0/16", "10.0.0.0/8"
 _PROTECTED = {"floating_ip": "floating_ips", "load_balancer": "balancers", "volume": "volumes"}
@@ -23,7 +23,7 @@ def network_of(module: Module, pools: Document, addons: Document, own: OwnSettin
     else:
         holds_pods = addons.get("cilium", {}).get("routing") == "native"
         whole = _machine_range(module, [] if holds_pods else [pods, services])
-        network = filled({"range": None if str(whole) == HETZNER_RANGE else str(whole)})
+        network = filled({"range": None if str(whole) == USUAL_RANGE else str(whole)})
     nat = _nat(module, pools, whole)
     if existing and nat is not None:
         module.note("nat sets the default route of your network, which the running cluster uses too. Bring another.")

@@ -9,7 +9,7 @@ from kubewright.importers.kubestack.workspace import Workspace
 from kubewright.importers.ranges import free_range
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
-from kubewright.spec.hetzner_checks import PRIVATE_RANGES
+from kubewright.spec.machine_ranges import PRIVATE_RANGES
 from kubewright.spec.managed.eks_images import AMI_TYPES
 
 _DEFAULT = "default_node_pool."

@@ -6,7 +6,7 @@ from kubewright.importers.kubestack import reading
 from kubewright.importers.ranges import free_range
 from kubewright.importers.settings import Settings
 from kubewright.importers.source import Document
-from kubewright.spec.managed.gke_checks import DEFAULT_RANGE
+from kubewright.spec.machine_ranges import USUAL_RANGE
 
 _ADVERTISED = "router_advertise_config."
 _OF_NAT = ("cloud_nat_enable_endpoint_independent_mapping", "cloud_nat_min_ports_per_vm", "cloud_nat_ip_count")
@@ -20,10 +20,10 @@ def ranges_of(old: Settings, control_plane: str, pools: Document) -> tuple[str |
     pods, services = old.text("cluster_ipv4_cidr_block"), old.text("services_ipv4_cidr_block")
     taken = [pods, services, control_plane, *(pool["gke"]["pods"] for pool in pools.values())]
     is_large = sum(pool["autoscale"]["max"] for pool in pools.values()) > _NODES_IN_USUAL_RANGE
-    nodes = free_range(DEFAULT_RANGE, taken)
+    nodes = free_range(USUAL_RANGE, taken)
     pods = pods or free_range("10.244.0.0/14" if is_large else "10.244.0.0/16", [*taken, nodes])
     services = services or free_range("10.96.0.0/16", [*taken, nodes, pods])
-    return None if nodes == DEFAULT_RANGE else nodes, {"pods": pods, "services": services}
+    return None if nodes == USUAL_RANGE else nodes, {"pods": pods, "services": services}
 
 
 def nat_of(old: Settings, *, has_private: bool) -> Document | Literal[False] | None:

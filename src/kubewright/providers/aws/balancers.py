@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kubewright.hosts.api_address import API_PORT
 from kubewright.providers.aws import firewall, names
 from kubewright.providers.aws.network import Network
 from kubewright.providers.aws.wishes import Wishes, machine_part
 from kubewright.providers.firewall_rules import ANYWHERE
 from kubewright.spec.cloud_keys import Balancer, BalancerPort
 from kubewright.spec.nodes import Node, role_count
+from kubewright.spec.values import API_PORT
 from kubewright.tofu.config import Block, Expression, Part
 
 _KUBELET = 10250  # A UDP port cannot be tried, so this one stands for it.

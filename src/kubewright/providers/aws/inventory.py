@@ -12,7 +12,7 @@ from kubewright.providers.aws.region import ARCHITECTURES, Region
 from kubewright.providers.base import Inventory, Resource
 from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
-from kubewright.spec.aws_keys import Disk
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, provider_of, stem_of, templates
 from kubewright.tofu.engine import Preview

@@ -15,7 +15,7 @@ from kubewright.providers.base import key_step
 from kubewright.spec.addons import surroundings_of
 from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
-from kubewright.spec.aws_keys import Disk
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.model import Ssh
 from kubewright.spec.nodes import Node, mesh_of, plugin_of
 from kubewright.spec.problems import dotted

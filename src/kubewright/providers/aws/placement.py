@@ -12,8 +12,8 @@ from kubewright.providers.aws.region import Region
 from kubewright.providers.base import Placement, unknown
 from kubewright.spec.aws_checks import is_plain, own_range
 from kubewright.spec.aws_images import DEFAULT_IMAGE
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.dns_keys import keys_by_name
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, provider_of, stem_of, templates
 from kubewright.spec.problems import dotted, quoted

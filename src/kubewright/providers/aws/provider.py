@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from kubewright.engine.steps import Action, Step
-from kubewright.errors import RefusedError
 from kubewright.hosts.cloud_init import first_boot
 from kubewright.hosts.traits import Traits
 from kubewright.providers.aws import finding, placement, region, removal, resources, strays
@@ -91,9 +90,6 @@ class AwsProvider(ReachedBySsh):
     def place(
         self, spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, inventory: Inventory
     ) -> Placement:
-        if provider_of(spec).region != self._settings.region:
-            fix = "Put the region back, or destroy the cluster and apply again."
-            raise RefusedError(f"The store has {spec.name} in {self._settings.region}.", fix=fix)
         return placement.place(spec, names, record, inventory.details)
 
     def plan_prepare(self, release: Release, inventory: Inventory) -> Sequence[Step[object]]:

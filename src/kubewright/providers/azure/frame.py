@@ -12,6 +12,7 @@ from kubewright.providers.azure.kinds import GROUP, INTERFACE, MAIN, SUBNET, SUB
 from kubewright.providers.tofu_machines.wishes import Wishes
 from kubewright.spec import azure_machines as azure
 from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.machine_ranges import node_range
 from kubewright.tofu.config import Block, Part
 from kubewright.tofu.state import Found
 
@@ -52,7 +53,7 @@ class Frame:
         self._refuse_a_move()
         if azure.subnet_of(self.settings):
             return []
-        part, ranges = Part("network", "the network", (*self.wishes.path, "network")), [azure.range_of(self.settings)]
+        part, ranges = Part("network", "the network", (*self.wishes.path, "network")), [node_range(self.settings)]
         placed = self.placed(self.wishes.record.prefix, self.wishes.labels())
         whole = Block(VNET, MAIN, placed | {"address_space": ranges}, part)
         arguments = {"name": SUBNET_NAME, "virtual_network_name": whole["name"], "address_prefixes": ranges}
@@ -67,7 +68,7 @@ class Frame:
         """OpenTofu would not notice one, or would fail halfway."""
         own, wanted = self.found.get(f"{VNET}.{MAIN}"), azure.subnet_of(self.settings)
         if own and not wanted:
-            is_same = azure.range_of(self.settings) in properties(own.item)["addressSpace"]["addressPrefixes"]
+            is_same = node_range(self.settings) in properties(own.item)["addressSpace"]["addressPrefixes"]
         else:
             used = {setup_of(x.item)["subnet"]["id"].lower() for x in self.found.values() if x.type == INTERFACE}
             is_same = not own and used <= {(wanted or "").lower()}

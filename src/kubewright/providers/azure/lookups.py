@@ -10,6 +10,7 @@ from kubewright.providers.azure.catalogue import Size
 from kubewright.providers.tofu_machines.sight import Offer
 from kubewright.spec import azure_machines as azure
 from kubewright.spec.cloud_keys import Provider
+from kubewright.spec.machine_ranges import node_range
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, mesh_of, providers_in_use, templates
@@ -21,7 +22,7 @@ _GALLERY_API = "2023-07-03"
 def imagined(spec: ClusterSpec, settings: Provider) -> Offer:
     """With no zones but those that the file names, since not every region has any."""
     return Offer(
-        range="10.0.0.0/8" if azure.subnet_of(settings) else azure.range_of(settings),
+        range="10.0.0.0/8" if azure.subnet_of(settings) else node_range(settings),
         locations={stem: node.server.location or (NO_ZONE,) for stem, node in templates(spec).items()},
         details={},
     )
@@ -73,7 +74,7 @@ async def _require_near(account: Account, path: str, region: str, key: str) -> N
 
 async def _range(account: Account, settings: Provider, name: str) -> str:
     if not (path := azure.subnet_of(settings)):
-        return azure.range_of(settings)
+        return node_range(settings)
     key = f"providers.{name}.network.existing"
     await _require_near(account, path.rpartition("/subnets/")[0], settings.region or "", key)
     said = properties(await account.get(path, kinds.NETWORK_API))

@@ -17,8 +17,8 @@ from kubewright.providers.azure.kinds import ADDRESS, ATTACHMENT, DISK, FIREWALL
 from kubewright.providers.azure.lookups import size_of
 from kubewright.providers.tofu_machines.sight import Volume
 from kubewright.spec import azure_machines as azure
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.extra import schema_of
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.spec.nodes import Node
 from kubewright.spec.problems import dotted

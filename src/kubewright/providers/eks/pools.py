@@ -8,8 +8,8 @@ from kubewright.providers.base import POOL_LABEL
 from kubewright.providers.eks.draft import CLUSTER, CLUSTER_NAME, Draft
 from kubewright.providers.eks.roles import Role
 from kubewright.providers.managed import pool_part
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.cloud_values import machine_types
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.eks_images import ami_types_of
 from kubewright.spec.managed.eks_keys import EksPool
 from kubewright.spec.model import Pool

@@ -5,7 +5,8 @@ from typing import Any
 
 from kubewright.providers.gke import names
 from kubewright.providers.managed import DOMAIN, NETWORK, Wishes
-from kubewright.spec.managed.gke_checks import gke_of, has_nat, node_range
+from kubewright.spec.machine_ranges import node_range
+from kubewright.spec.managed.gke_checks import gke_of, has_nat
 from kubewright.spec.managed.gke_keys import CloudNat, FlowLogs
 from kubewright.spec.managed.naming import Site, domain_of
 from kubewright.tofu.config import Block, Expression, Part

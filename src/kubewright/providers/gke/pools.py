@@ -8,8 +8,8 @@ from kubewright.providers.gke import names, network
 from kubewright.providers.gke.cluster import account_of, constant
 from kubewright.providers.google.offer import usual_zones
 from kubewright.providers.managed import Wishes, pool_part
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.chart_values import merge
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.gke_checks import IMAGES, gke_of, is_private
 from kubewright.spec.managed.gke_keys import GkePool, Gpu
 from kubewright.spec.nodes import size_of

@@ -9,10 +9,10 @@ from kubewright.providers.google import names
 from kubewright.providers.google.network import tags_of
 from kubewright.providers.tofu_machines.sight import Volume
 from kubewright.providers.tofu_machines.wishes import Wishes
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.cloud_keys import Server
 from kubewright.spec.extra import schema_of
 from kubewright.spec.google_machines import comes_with_gpus, image_of, takes_disk, usual_disk_of
+from kubewright.spec.machine_keys import Disk
 from kubewright.tofu.config import Block
 
 _IN_PLACE = {"id", "labels", "tags"}

@@ -8,10 +8,10 @@ from kubewright.errors import InputError, KubewrightError
 from kubewright.providers.google.account import Account, Json
 from kubewright.providers.google.finding import zones_of
 from kubewright.providers.tofu_machines.sight import Offer
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.cloud_keys import Server
 from kubewright.spec.google_machines import architecture_of, image_of
-from kubewright.spec.managed.gke_checks import node_range
+from kubewright.spec.machine_keys import Disk
+from kubewright.spec.machine_ranges import node_range
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import Node, provider_of, templates
 from kubewright.spec.problems import dotted

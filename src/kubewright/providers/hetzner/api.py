@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from kubewright.engine.steps import Report
 from kubewright.errors import InputError, KubewrightError
 from kubewright.notices import notices
-from kubewright.spec.base import Secret
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.secrets import SecretReader
 
@@ -166,24 +165,20 @@ class Api:
             return self._client.request(method, path, json=body, params=query)
         except hcloud.APIException as error:
             if error.code == "unauthorized":
-                what = f"Hetzner does not know the token in {self.reader.source(self._token)}."
+                what = f"Hetzner does not know the token in {self.reader.source(self.settings.hetzner_token)}."
                 raise InputError(what, fix="Make one under Security in the project's console.") from None
             fields = error.details.get("fields", "") if isinstance(error.details, dict) else ""
             raise ApiError(f"{method} {path}", str(error.code), f"{error.message} {fields}".strip()) from None
         except requests.RequestException as error:
             raise ApiError(f"{method} {path}", "unreachable", self.reader.masker.mask(str(error))) from None
 
-    @property
-    def _token(self) -> Secret:
-        return self.settings.token or Secret(env="HCLOUD_TOKEN")
-
     @cached_property
     def _client(self) -> "hcloud.Client":
         import hcloud
 
-        token = self.reader.read(self._token).strip()
+        token = self.reader.read(self.settings.hetzner_token).strip()
         if not (token.isascii() and token.isalnum()):
-            what = f"{self.reader.source(self._token)} does not hold a Hetzner token."
+            what = f"{self.reader.source(self.settings.hetzner_token)} does not hold a Hetzner token."
             raise InputError(what, fix="It is one word of 64 letters and digits.")
         client = hcloud.Client(
             token,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from kubewright.errors import InputError, KubewrightError
-from kubewright.hosts.api_address import API_PORT
 from kubewright.providers import base
 from kubewright.providers.hetzner import prices
 from kubewright.providers.hetzner.actions import Call
@@ -13,6 +12,7 @@ from kubewright.providers.hetzner.wishes import Steps, Wishes, home_location
 from kubewright.spec.cloud_keys import Balancer, BalancerPort
 from kubewright.spec.nodes import autoscaled_nodes, largest_size_of, node_groups_of, role_count
 from kubewright.spec.problems import quoted, suggest
+from kubewright.spec.values import API_PORT
 from kubewright.spec.wiring import wiring_of
 
 

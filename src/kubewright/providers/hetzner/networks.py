@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from ipaddress import ip_network
 
 from kubewright.engine.steps import Step
-from kubewright.hosts.api_address import API_PORT
 from kubewright.providers.base import LEARN, POOL_LABEL, is_unknown
 from kubewright.providers.firewall_rules import ANYWHERE, Traffic, of_balancer_pools, of_every_machine
 from kubewright.providers.hetzner.actions import Call, Ensure
@@ -12,6 +11,7 @@ from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.placement import zone_of
 from kubewright.providers.hetzner.wishes import Steps, Wishes, gateway_name, subnets_for
 from kubewright.spec.nodes import autoscaled_nodes, mesh_of, templates
+from kubewright.spec.values import API_PORT
 from kubewright.spec.wiring import wiring_of
 
 # Both let in only who has the cluster's keys. A list of all nodes would not fit into a firewall.

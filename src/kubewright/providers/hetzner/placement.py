@@ -13,7 +13,8 @@ from kubewright.providers.hetzner.inventory import brought_address, private_addr
 from kubewright.providers.hetzner.project import GROUP_LABEL, LABELLED, SLOT_LABEL, Project
 from kubewright.providers.hetzner.wishes import gateway_name, home_location, subnets_for
 from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.hetzner_checks import HETZNER_RANGE, MOST_ATTACHMENTS, has_only_ipv6, without_network
+from kubewright.spec.hetzner_checks import MOST_ATTACHMENTS, has_only_ipv6, without_network
+from kubewright.spec.machine_ranges import node_range
 from kubewright.spec.model import ClusterSpec, Ssh
 from kubewright.spec.nodes import Node, has_public_address, inherit, provider_of, stem_of, templates
 from kubewright.spec.problems import quoted, suggest
@@ -120,8 +121,7 @@ class _Sites:
 
 
 def whole_range(settings: Provider, project: Project) -> str:
-    given = settings.network.range[0] if settings.network and settings.network.range else HETZNER_RANGE
-    return str(project.brought.get("network", {"ip_range": given})["ip_range"])
+    return str(project.brought.get("network", {"ip_range": node_range(settings)})["ip_range"])
 
 
 def zone_of(spec: ClusterSpec, project: Project) -> str:

@@ -10,12 +10,13 @@ from pathlib import Path
 from kubewright.digests import digest
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError
-from kubewright.hosts.api_address import API_PORT, haproxy_config
+from kubewright.hosts.api_address import haproxy_config
 from kubewright.hosts.traits import Traits
 from kubewright.providers import base
 from kubewright.providers.base import Inventory, Placement, Resource, WithoutCloud, machine_step, owner_labels
 from kubewright.providers.local import actions, image, parts, placement, podman
 from kubewright.spec.model import ClusterSpec
+from kubewright.spec.values import API_PORT
 from kubewright.store import lock
 from kubewright.store.records import ClusterRecord
 from kubewright.tools import process

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from kubewright.spec import values
-from kubewright.spec.base import Secret
 from kubewright.spec.catalogue.entry import Addon, Chart, Object, Surroundings
 from kubewright.spec.chart_values import ChartVersion, Values
 from kubewright.spec.kubernetes_keys import Flags
@@ -97,7 +96,7 @@ class ClusterAutoscaler(Addon):
         if cluster.is_managed:
             return []
         metadata = {"name": _TOKEN, "namespace": self.namespace}
-        token = cluster.provider.token or Secret(env="HCLOUD_TOKEN")
+        token = cluster.provider.hetzner_token
         return [{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"token": token}}]
 
     def faults(self, cluster: Surroundings) -> Iterator[Fault]:

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from kubewright.spec.base import Secret
 from kubewright.spec.catalogue.cilium import Cilium
 from kubewright.spec.catalogue.entry import Addon, Chart, Object, Surroundings
 from kubewright.spec.chart_values import Values
@@ -91,7 +90,7 @@ class _OfHetzner(_OfCloud):
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": {"name": name, "namespace": self.namespace},
-            "stringData": {"token": cluster.provider.token or Secret(env="HCLOUD_TOKEN"), **more},
+            "stringData": {"token": cluster.provider.hetzner_token, **more},
         }
 
 
@@ -225,3 +224,6 @@ class AwsCsi(_Driver):
             "node": {"enableWindows": False},
             "storageClasses": [gp3],
         }
+
+
+CLOUDS_WITH_CONTROLLERS = (HetznerCcm.cloud, AwsCcm.cloud)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
 from kubewright.spec.cloud_checks import given
-from kubewright.spec.hetzner_checks import PRIVATE_RANGES
+from kubewright.spec.machine_ranges import PRIVATE_RANGES
 from kubewright.spec.managed import aks_derived as derived
 from kubewright.spec.managed.aks_keys import AksPool, id_pattern
 from kubewright.spec.model import ClusterSpec

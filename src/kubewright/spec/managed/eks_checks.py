@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from kubewright.spec import aws_checks
 from kubewright.spec.aws_checks import COMMON_ARGUMENTS, disk_faults, is_plain, login_faults, network_of, tag_faults
-from kubewright.spec.aws_keys import Disk
 from kubewright.spec.cloud_values import machine_types
 from kubewright.spec.extra import extra_faults
+from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.eks_images import AMI_TYPES, SYSTEMS, ami_types_of, processor_of
 from kubewright.spec.managed.eks_keys import Access, Eks, EksAddon, EksPool
 from kubewright.spec.managed.eks_network import network_faults
 from kubewright.spec.managed.eks_ranges import range_faults
 from kubewright.spec.managed.naming import kubestack_labels
 from kubewright.spec.model import ClusterSpec, Pool
-from kubewright.spec.nodes import largest_size_of, provider_of, size_of
+from kubewright.spec.nodes import largest_size_of, provider_of, size_of, takes_system_pods
 from kubewright.spec.problems import Doubts, Fault, KeyPath, listed, quoted, suggest
 from kubewright.spec.values import split_taint
 
@@ -209,12 +209,7 @@ def _machines(path: KeyPath, pool: Pool, version: str) -> Iterator[Fault]:
 
 def _room_for_addons(spec: ClusterSpec) -> Iterator[Fault]:
     """EKS would wait twenty minutes for CoreDNS, and the autoscaler cannot make the node that it is to run on."""
-
-    def takes_them(pool: Pool) -> bool:
-        taints = map(split_taint, pool.taints)
-        return all(key == "CriticalAddonsOnly" or effect == "PreferNoSchedule" for key, _, effect in taints)
-
     pools = spec.pools.values()
-    if any(map(largest_size_of, pools)) and not any(size_of(pool) and takes_them(pool) for pool in pools):
+    if any(map(largest_size_of, pools)) and not any(size_of(pool) and takes_system_pods(pool) for pool in pools):
         fix = "Keep one node or more in a pool with no taint but CriticalAddonsOnly."
         yield Fault(("pools",), "No node is sure to take CoreDNS and the other add-ons.", fix)

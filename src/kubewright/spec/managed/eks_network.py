@@ -8,7 +8,7 @@ from ipaddress import IPv4Network, ip_network
 from kubewright.spec.aws_checks import has_own_vpc, network_of, own_range, subnet_number
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.cloud_values import name_tag
-from kubewright.spec.hetzner_checks import PRIVATE_RANGES
+from kubewright.spec.machine_ranges import PRIVATE_RANGES
 from kubewright.spec.managed.eks_keys import Eks, EksPool
 from kubewright.spec.model import ClusterSpec, Pool
 from kubewright.spec.problems import Fault, KeyPath, quoted

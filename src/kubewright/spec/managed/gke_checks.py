@@ -8,6 +8,7 @@ from typing import Any
 
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.extra import extra_faults
+from kubewright.spec.machine_ranges import USUAL_RANGE, node_range
 from kubewright.spec.managed.gke_keys import Gke, GkePool
 from kubewright.spec.managed.naming import cloud_name
 from kubewright.spec.model import ClusterSpec, Pool
@@ -45,7 +46,6 @@ OWN_ARGUMENTS = {
     "google_compute_router": ("id", "name", "project", "region", "network", "description", "deletion_policy"),
 }
 IMAGES = {"cos": "COS_CONTAINERD", "ubuntu": "UBUNTU_CONTAINERD"}
-DEFAULT_RANGE = "10.0.0.0/16"
 
 _OWN = ("kubernetes", "gke")
 DISKS = ("pd-balanced", "pd-standard", "pd-ssd", "hyperdisk-balanced")
@@ -55,10 +55,6 @@ _WITH_GPUS = ("n1", "g2", "g4", "a2", "a3", "a4", "a4x")
 
 def gke_of(spec: ClusterSpec) -> Gke:
     return spec.kubernetes.gke or Gke()
-
-
-def node_range(provider: Provider) -> str:
-    return ((provider.network and provider.network.range) or (DEFAULT_RANGE,))[0]
 
 
 def is_private(spec: ClusterSpec, pool: Pool) -> bool:
@@ -166,7 +162,7 @@ def _range_faults(spec: ClusterSpec, name: str) -> Iterator[Fault]:
     several: dict[KeyPath, tuple[str | None, ...]] = {
         ("network", "pods"): spec.network.pods,
         ("network", "services"): spec.network.services,
-        ("providers", name, "network", "range"): (provider.network and provider.network.range) or (DEFAULT_RANGE,),
+        ("providers", name, "network", "range"): (provider.network and provider.network.range) or (USUAL_RANGE,),
         **{(*_OWN, key): (getattr(own, key),) for key in ("control_plane_range", "proxy_range", "psc_range")},
         (*_OWN, "iap_proxy", "range"): (own.iap_proxy.range if own.iap_proxy else None,),
         **{("pools", key, "gke", "pods"): (pool.gke.pods,) for key, pool in spec.pools.items() if pool.gke},
