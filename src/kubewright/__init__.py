@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from kubewright.cluster.acting.backups import Verification
     from kubewright.cluster.api import Cluster, open_cluster, open_clusters
     from kubewright.cluster.bundling import MadeBundle
-    from kubewright.cluster.catalogue import StoredBackup
     from kubewright.cluster.fleet import Fleet
     from kubewright.cluster.plan import Outcome, Plan, RunFailedError
     from kubewright.cluster.rehearsal import Rehearsal, open_rehearsals
     from kubewright.cluster.saved_plans import save_plans
     from kubewright.cluster.status import Status
+    from kubewright.cluster.stored_backups import StoredBackup
     from kubewright.engine.runner import Event
     from kubewright.spec.differences import Comparison, compare
 
@@ -53,7 +53,7 @@ _MODULES = {
     "Fleet": "cluster.fleet",
     "MadeBundle": "cluster.bundling",
     "Status": "cluster.status",
-    "StoredBackup": "cluster.catalogue",
+    "StoredBackup": "cluster.stored_backups",
     "Verification": "cluster.acting.backups",
     "save_plans": "cluster.saved_plans",
     "Event": "engine.runner",

@@ -9,13 +9,14 @@ from pathlib import Path
 from kubewright.providers.local import image, parts
 from kubewright.providers.local.podman import require_machine
 from kubewright.tools import programs
+from kubewright.tools.cache import cache_folder
 from tests.rig import cloud_hosts, mirror
 from tests.rig.recipe import FOLDER, PLAIN_IMAGE
 
 CHECKOUT = Path(__file__).parents[2]
 VERSION, OLDER_VERSION = parts.KUBERNETES["1.34"], parts.KUBERNETES["1.33"]
 
-INSTALLS = parts.cache_folder() / "tests-installs"
+INSTALLS = cache_folder() / "tests-installs"
 
 
 def report(text, fraction=None):
@@ -43,7 +44,7 @@ async def _images_and_mirror():
     async with image.workshop(report) as work:
         report("building plain hosts and their mirror")
         await mirror.build(work / "site", work, VERSION, PLAIN_IMAGE, report)
-        for old in parts.cache_folder().glob("tests-????????"):
+        for old in cache_folder().glob("tests-????????"):
             shutil.rmtree(old)
         (work / "site").rename(FOLDER)
 

@@ -9,6 +9,7 @@ import pytest
 
 from kubewright.spec.writing import to_yaml
 from kubewright.tools import programs
+from kubewright.tools.cache import cache_folder
 from tests.rig.commands import BUSYBOX, run
 
 USER, PASSWORD = "reader", "repository-password"
@@ -128,7 +129,7 @@ def helm():
 @pytest.fixture(scope="module")
 def repository(helm, tmp_path_factory):
     """What was downloaded from it leaves the cache again, so that no later run finds it there."""
-    folder, cache = tmp_path_factory.mktemp("charts"), programs.cache_folder() / "downloads"
+    folder, cache = tmp_path_factory.mktemp("charts"), cache_folder() / "downloads"
     before = set(cache.glob("*"))
     with http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(_Files, directory=folder.parent)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from kubewright.addons import handover, health, waiting
 from kubewright.addons.kube import ApiError, Kube
 from kubewright.addons.objects import CRD, JOB, NAMESPACE, Object, Ref, dig, is_ours, manager_of, owned, release_of
+from kubewright.engine.gathering import each_of
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError, combined
 
@@ -39,13 +40,8 @@ def _managers(item: Object) -> set[str]:
 
 async def _all(work: Iterable[Awaitable[None]]) -> None:
     """Each runs to its end, and all failures are told together."""
-    errors = []
-    for result in await asyncio.gather(*work, return_exceptions=True):
-        if isinstance(result, KubewrightError):
-            errors.append(result)
-        elif isinstance(result, BaseException):
-            raise result
-    if errors:
+    _, failures = await each_of(dict(enumerate(work)))
+    if errors := list(failures.values()):
         raise errors[0] if len(errors) == 1 else combined(f"{len(errors)} objects failed.", errors[:10])
 
 

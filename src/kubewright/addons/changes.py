@@ -115,11 +115,8 @@ class _Comparison:
                 return f"{min(missing)} is missing"
         return "it was changed in the cluster" if has_drifted else None
 
-    def _in_release(self) -> set[Ref]:
-        return set(map(Ref.of, self.standing.release.objects if self.standing.release else ()))
-
     def _missing(self) -> set[Ref]:
-        return {ref for ref in self._in_release() - self.standing.live.keys() if ref.type not in _ONE_OFF}
+        return {ref for ref in self.standing.released.keys() - self.standing.live.keys() if ref.type not in _ONE_OFF}
 
     def _arriving(self) -> tuple[list[Ref], list[Ref]]:
         """The chart's objects that exist and are not yet its own: kubewright's, and someone else's."""

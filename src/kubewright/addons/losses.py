@@ -8,6 +8,7 @@ from kubewright.addons.objects import CRD, NAMESPACE, Object, Ref, dig, is_ours,
 from kubewright.addons.survey import Standing, Survey
 from kubewright.errors import InputError
 from kubewright.spec.catalogue import ENTRIES
+from kubewright.wording import in_a_row
 
 _HOLDS_DATA = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"), NAMESPACE)
 _INSTEAD = {"delete-crds": "keep-crds", "delete-data": "keep-volumes"}
@@ -77,23 +78,19 @@ def _is_unrendered(standing: Standing) -> bool:
     return bool(standing.built and standing.built.installation and standing.built.released is None)
 
 
-def _in_release(standing: Standing) -> dict[Ref, Object]:
-    return {Ref.of(item): item for item in (standing.release.objects if standing.release else ())}
-
-
 def _had(name: str, standing: Standing) -> dict[Ref, Object]:
     """What may be deleted in its name. An object that was there before kubewright applied it has no label."""
     refs, live = standing.receipt.objects if standing.receipt else (), standing.live
     own = (name, standing.release.namespace) if standing.release else standing.receipt and standing.receipt.release
     plain = {ref: live[ref] for ref in refs if ref in live and is_ours(live[ref]) and not release_of(live[ref])}
-    released = {ref: live[ref] for ref in refs if ref in live} | _in_release(standing)
+    released = {ref: live[ref] for ref in refs if ref in live} | standing.released
     # As the API has it, where that is known in full: the newest revision may never have reached it.
     released |= {ref: live[ref] for ref in released.keys() & live.keys() if "spec" in live[ref]}
     return plain | {ref: item for ref, item in released.items() if own and release_of(live.get(ref, {})) == own}
 
 
 def _spared(standing: Standing, harmless: Collection[Ref], *, uninstalls: bool) -> frozenset[Ref]:
-    in_release = _in_release(standing)
+    in_release = standing.released
     if _is_unrendered(standing):
         return frozenset(ref for ref, item in in_release.items() if _allowance_for(ref, item))
     staying = () if uninstalls or standing.built is None else map(Ref.of, standing.built.released or ())
@@ -137,4 +134,4 @@ def _in_short(refs: Collection[Ref]) -> str | None:
 
 
 def _some(names: Collection[object]) -> str:
-    return ", ".join(sorted(map(str, names))[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
+    return in_a_row(sorted(map(str, names)))

@@ -22,12 +22,13 @@ from kubewright.spec.catalogue.entry import Chart
 from kubewright.spec.secrets import SecretReader
 from kubewright.spec.writing import to_yaml
 from kubewright.tools import programs
+from kubewright.tools.cache import cache_folder
 
 _LARGEST_DOWNLOAD = 50 << 20
 
 
 def _cached(address: str, suffix: str) -> Path:
-    return programs.cache_folder() / "downloads" / f"{digest(address)[:32]}{suffix}"
+    return cache_folder() / "downloads" / f"{digest(address)[:32]}{suffix}"
 
 
 def _keep(path: Path, content: bytes) -> None:

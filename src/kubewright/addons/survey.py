@@ -34,6 +34,10 @@ class Standing:
     refusals: Mapping[Ref, str] = field(default_factory=dict)
     is_name_taken: bool = False  # By a release that kubewright did not install.
 
+    @property
+    def released(self) -> dict[Ref, Object]:
+        return {Ref.of(item): item for item in (self.release.objects if self.release else ())}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:

@@ -16,6 +16,7 @@ from kubewright import files
 from kubewright.airgap.contents import FORMAT, MAKE_ANOTHER, Contents, key_of
 from kubewright.errors import InputError, RefusedError
 from kubewright.tools import programs
+from kubewright.tools.cache import cache_folder
 
 _CONTENTS, _SEAL, _MARKER = "contents.json", "contents.sha256", "kubewright-bundle"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError)
@@ -104,7 +105,7 @@ class BundleFile:
         if (checksum := self.contents.downloads.get(key_of(address))) is None:
             fix = f"If the cluster keeps an older version than the catalogue's, name it in the file. {MAKE_ANOTHER}"
             raise RefusedError(f"The bundle lacks {called}.", fix=fix)
-        if not (path := programs.cache_folder() / "downloads" / f"{checksum}.bundled").exists():
+        if not (path := cache_folder() / "downloads" / f"{checksum}.bundled").exists():
             self._extract(checksum, path, 0o600)
         return path
 
@@ -116,9 +117,9 @@ class BundleFile:
         if found is None:
             what = f"The bundle lacks this release's Helm, kustomize and kubectl for {here}."
             raise RefusedError(what, fix=f"Add that to kubernetes.install.bundle.platforms. {MAKE_ANOTHER}")
-        with files.named(programs.cache_folder()):
-            programs.cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=programs.cache_folder()) as work:
+        with files.named(cache_folder()):
+            cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
                 for name, checksum in found.files.items():
                     self._extract(checksum, Path(work, "new", "bin", name), 0o755)
                 try:

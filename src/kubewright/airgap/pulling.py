@@ -1,7 +1,6 @@
 """Pulls images with crane, from where the hosts would, into archives that containerd imports."""
 
 import base64
-import io
 import json
 import os
 import re
@@ -17,6 +16,7 @@ from kubewright.errors import KubewrightError
 from kubewright.spec.kubernetes_keys import Registry
 from kubewright.spec.secrets import SecretReader
 from kubewright.tools import process, programs
+from kubewright.tools.oci import add_json
 
 CRANE = {"crane": "0.21.6"}
 _SYSTEM_AUTHORITIES = "/etc/ssl/certs:/etc/pki/tls/certs"
@@ -113,9 +113,7 @@ def write_archive(layout: Path, name: str, architecture: str, target: Path) -> b
     texts = {"oci-layout": {"imageLayoutVersion": "1.0.0"}, "index.json": {"schemaVersion": 2, "manifests": [named]}}
     with tarfile.open(target, "w") as archive:
         for path, data in texts.items():
-            member, content = tarfile.TarInfo(path), json.dumps(data).encode()
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+            add_json(archive, path, data)
         for source in sorted({blob(x) for x in (entry, manifest["config"], *manifest["layers"])}):
             member = tarfile.TarInfo(str(source.relative_to(layout)))
             member.size = source.stat().st_size

@@ -97,8 +97,9 @@ for _command in (
     *(cluster_commands.forget, store_commands.backup, store_commands.restore, store_commands.recover),
     *(store_commands.unlock, store_commands.move_store, cluster_commands.rotate_token, cluster_commands.destroy),
 ):
-    app.command()(with_shared(_guarded(_command), rehearses=_command in _REHEARSING))
-app.command("import")(with_shared(_guarded(import_command.import_), rehearses=False))
+    _selects = _command is not init_command.init
+    app.command()(with_shared(_guarded(_command), rehearses=_command in _REHEARSING, selects=_selects))
+app.command("import")(with_shared(_guarded(import_command.import_), rehearses=False, selects=False))
 app.command(hidden=True)(with_shared(_guarded(cluster_commands.credential), rehearses=False))
 
 

@@ -104,9 +104,12 @@ class Shared:
         return shlex.join([*["sudo"] * ("SUDO_UID" in os.environ), "kubewright", *words, *flags])
 
 
-def with_shared(command: Callable[..., None], *, rehearses: bool) -> Callable[..., None]:
+def with_shared(command: Callable[..., None], *, rehearses: bool, selects: bool = True) -> Callable[..., None]:
     """Show typer the shared flags as the command's own, and hand them over as its first argument."""
     shared = {name: x for name, x in inspect.signature(Shared).parameters.items() if rehearses or name != "rehearse"}
+    if not selects:  # It stays a flag, so that the command can say why it takes none.
+        hidden = Annotated[str | None, typer.Option("--environment", "-e", hidden=True)]
+        shared["environment"] = shared["environment"].replace(annotation=hidden)
     own = list(inspect.signature(command).parameters.values())[1:]
 
     @functools.wraps(command)

@@ -20,7 +20,6 @@ from kubewright.cluster import (
 )
 from kubewright.cluster.acting.backups import Verification
 from kubewright.cluster.addon_survey import with_addon_health
-from kubewright.cluster.catalogue import Catalogue, StoredBackup
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.managed import commands as managed
 from kubewright.cluster.managed import login
@@ -31,6 +30,7 @@ from kubewright.cluster.plan import Outcome, Plan
 from kubewright.cluster.reaching import connect, targets_of
 from kubewright.cluster.running import Command, MakePlan, Options
 from kubewright.cluster.status import Status, assess
+from kubewright.cluster.stored_backups import Catalogue, StoredBackup
 from kubewright.cluster.workspace import Workspace, distribution_for, is_managed, whole
 from kubewright.engine.runner import Listener
 from kubewright.errors import InputError, RefusedError

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.mesh_steps import pod_mtu
-from kubewright.cluster.reaching import each_of
 from kubewright.cluster.workspace import Workspace
+from kubewright.engine.gathering import each_of
 from kubewright.hosts import mesh
 from kubewright.providers.base import is_unknown
 from kubewright.store.records import ClusterRecord
+from kubewright.wording import in_a_row
 
 SILENT, TOO_LARGE = "no answer", "full-size packets are lost"
-_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,12 @@ def problems(status: NetworkStatus, record: ClusterRecord) -> Iterator[str]:
     for path in status.paths:
         between[frozenset((sites[path.source], sites[path.target]))].append(path)
     cuts = {pair for pair, paths in between.items() if len(pair) == 2 and all(x.problem == SILENT for x in paths)}
-    yield from (f"{site} is cut off from {_some(others)}." for site, others in _by_culprit(cuts).items())
+    yield from (f"{site} is cut off from {in_a_row(others)}." for site, others in _by_culprit(cuts).items())
     rest = [path for pair, paths in between.items() if pair not in cuts for path in paths]
     silent, narrow = ({frozenset((x.source, x.target)) for x in rest if x.problem == y} for y in (SILENT, TOO_LARGE))
-    yield from (f"{node} cannot talk to {_some(others)}." for node, others in _by_culprit(silent).items())
+    yield from (f"{node} cannot talk to {in_a_row(others)}." for node, others in _by_culprit(silent).items())
     for node, others in _by_culprit(narrow).items():
-        yield f"Packets of {status.mtu} bytes are lost between {node} and {_some(others)}. Lower network.mesh.mtu."
+        yield f"Packets of {status.mtu} bytes are lost between {node} and {in_a_row(others)}. Lower network.mesh.mtu."
 
 
 def _by_culprit(pairs: set[frozenset[str]]) -> Mapping[str, list[str]]:
@@ -82,8 +82,3 @@ def _by_culprit(pairs: set[frozenset[str]]) -> Mapping[str, list[str]]:
         if others := sorted(partners[name] - found.keys()):
             found[name] = others
     return found
-
-
-def _some(names: list[str]) -> str:
-    *first, last = [*names[:_MOST_NAMED], *[f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)]
-    return f"{', '.join(first)} and {last}" if first else last

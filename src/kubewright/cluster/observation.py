@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from kubewright.backups import timer
 from kubewright.cluster import offline
 from kubewright.cluster.addresses import with_addresses
-from kubewright.cluster.reaching import connect, control_planes_of, each_of, own_hosts, target_of, targets_of
+from kubewright.cluster.reaching import connect, control_planes_of, own_hosts, target_of, targets_of
 from kubewright.cluster.workspace import Workspace
 from kubewright.distros.base import ApiView, EtcdMember
+from kubewright.engine.gathering import each_of
 from kubewright.errors import KubewrightError
 from kubewright.hosts import facts, mesh, store_copy
 from kubewright.hosts.batch import sh

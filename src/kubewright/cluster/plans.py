@@ -9,7 +9,6 @@ from kubewright.cluster import offline, recovery
 from kubewright.cluster.acting.addons import fetching
 from kubewright.cluster.acting.basic import AdoptCopy
 from kubewright.cluster.addon_survey import survey_addons
-from kubewright.cluster.catalogue import open_backup
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.observation import Observation, lease_control_planes, observe
 from kubewright.cluster.plan import Plan
@@ -19,6 +18,7 @@ from kubewright.cluster.planning.planner import make_plan, settle
 from kubewright.cluster.planning.removal import plan_removal
 from kubewright.cluster.reaching import own_hosts, targets_of
 from kubewright.cluster.saved_plans import basis_of
+from kubewright.cluster.stored_backups import open_backup
 from kubewright.cluster.supplies import ARCHITECTURES, gather_supplies, wanted_release
 from kubewright.cluster.workspace import Workspace, distribution_for, provider_for
 from kubewright.engine.steps import Step

@@ -1,13 +1,12 @@
 """Which hosts a cluster has, and getting into them by the file's way or the store's."""
 
-import asyncio
 import contextlib
 import itertools
-from collections.abc import Awaitable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from kubewright.cluster.workspace import Workspace
+from kubewright.engine.gathering import each_of
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.session import Session, UnreachableError
 from kubewright.hosts.ssh import Connections, Target
@@ -16,7 +15,6 @@ from kubewright.spec.nodes import inherit, nodes_of, provider_name
 from kubewright.store.records import ClusterRecord
 
 _BOOT_SECONDS = 20
-Answer = TypeVar("Answer")
 
 
 def login_of(ssh: Ssh) -> tuple[object, ...]:
@@ -96,18 +94,3 @@ async def _try_ways(
                 usable.append(target)
         sessions |= (await each_of({target.name: connections.open(target) for target in usable}))[0]
     return sessions, {name: error for name, error in unseen.items() if name not in sessions}
-
-
-async def each_of(work: Mapping[str, Awaitable[Answer]]) -> tuple[dict[str, Answer], dict[str, KubewrightError]]:
-    """Side by side. Returns the answers and the failures, in the order of the names."""
-    answers: dict[str, Answer] = {}
-    failures: dict[str, KubewrightError] = {}
-
-    async def attempt(name: str) -> None:
-        try:
-            answers[name] = await work[name]
-        except KubewrightError as error:
-            failures[name] = error
-
-    await asyncio.gather(*map(attempt, work))
-    return {x: answers[x] for x in work if x in answers}, {x: failures[x] for x in work if x in failures}

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from kubewright.backups import archive, names
-from kubewright.cluster.catalogue import open_backup
 from kubewright.cluster.observation import Observation
-from kubewright.cluster.reaching import connect, control_planes_of, each_of, targets_of
+from kubewright.cluster.reaching import connect, control_planes_of, targets_of
+from kubewright.cluster.stored_backups import open_backup
 from kubewright.cluster.workspace import Workspace
+from kubewright.engine.gathering import each_of
 from kubewright.errors import InputError, KubewrightError, RefusedError, combined
 from kubewright.hosts import lease, store_copy
 from kubewright.hosts.session import Session

@@ -15,6 +15,7 @@ from kubewright.digests import digest_of
 from kubewright.errors import InputError, RefusedError
 from kubewright.spec.model import ClusterSpec
 from kubewright.store.records import ClusterRecord
+from kubewright.wording import in_a_row
 
 _DIFFERENCES = {
     "kubewright": "It was made by another release of kubewright.",
@@ -103,7 +104,7 @@ def require_same(saved: SavedPlan, plan: Plan, path: Path) -> None:
         ("Steps that differ", {name for name, step in now.steps.items() if saved.steps.get(name, step) != step}),
     ):
         if names:
-            causes.append(f"{heading}: {', '.join(sorted(names)[:8])}{', ...' * (len(names) > 8)}.")
+            causes.append(f"{heading}: {in_a_row(sorted(names))}.")
     if causes:
         what = f"{path} no longer fits {plan.cluster}. Nothing was changed."
         raise RefusedError(what, cause="\n".join(causes), fix="Make a new plan.")

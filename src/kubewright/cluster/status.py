@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from kubewright.backups import timer
-from kubewright.cluster.catalogue import Catalogue
 from kubewright.cluster.intent import Intent
 from kubewright.cluster.kubeconfig import api_urls
 from kubewright.cluster.marks import kubelet_version, not_ready
@@ -15,6 +14,7 @@ from kubewright.cluster.observation import Observation
 from kubewright.cluster.planning.certificate_steps import expiry_warnings
 from kubewright.cluster.planning.roster import roster_of
 from kubewright.cluster.quorum import ailing
+from kubewright.cluster.stored_backups import Catalogue
 from kubewright.cluster.workspace import provider_for
 from kubewright.distros.base import Distribution
 from kubewright.hosts import first_boot

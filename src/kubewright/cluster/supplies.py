@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from kubewright.airgap.contents import Contents
 from kubewright.cluster import offline
-from kubewright.cluster.catalogue import passphrases_of
 from kubewright.cluster.observation import Observation
+from kubewright.cluster.stored_backups import passphrases_of
 from kubewright.cluster.workspace import AUTOSCALER_TOKEN, SSH_KEY, Workspace, distribution_for, provider_for
 from kubewright.distros import proxy
 from kubewright.distros.authorities import bootstrap_token

@@ -36,14 +36,14 @@ def logins(version: str, registries: Mapping[str, Registry], secrets: Mapping[st
     configs = {}
     for name, registry in sorted(registries.items()):
         if registry.password:
-            login = {"username": registry.username, "password": _secret(secrets, name, "password")}
+            login = {"username": registry.username, "password": registry_secret(secrets, name, "password")}
             # A login belongs to the host that is asked, and Docker Hub's is not its name.
             configs["registry-1.docker.io" if name == "docker.io" else name] = {"auth": login}
     plugin = CRI_1 if version.startswith("1.") else _CRI_IMAGES
     return {"plugins": {plugin: {"registry": {"configs": configs}}}} if configs else {}
 
 
-def _secret(secrets: Mapping[str, str], registry: str, key: str) -> str:
+def registry_secret(secrets: Mapping[str, str], registry: str, key: str) -> str:
     return secrets.get(f"{registry} {key}", f"<secret {registry} {key}>")
 
 
@@ -102,7 +102,7 @@ def _leaf_keys(settings: Mapping[str, Any]) -> Iterator[str]:
 def registries(settings: Mapping[str, Registry], secrets: Mapping[str, str]) -> Component:
     """containerd reads these at each pull, so it needs no restart."""
     authorities = {
-        name: File(f"{_REGISTRIES}/{name}/ca.crt", _secret(secrets, name, "authority") + "\n")
+        name: File(f"{_REGISTRIES}/{name}/ca.crt", registry_secret(secrets, name, "authority") + "\n")
         for name, registry in sorted(settings.items())
         if registry.authority
     }

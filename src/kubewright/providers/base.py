@@ -17,6 +17,7 @@ from kubewright.tools.upstream import Release
 CLUSTER_LABEL, ID_LABEL = "kubewright-cluster", "kubewright-cluster-id"
 POOL_LABEL, NODE_LABEL = "kubewright-pool", "kubewright-node"
 PROVIDER_LABEL = "kubewright-provider"
+SLOT_LABEL, VOLUME_LABEL = "kubewright-slot", "kubewright-volume"  # On what a node hands to its successor.
 
 FIREWALL = "firewall"  # The id of the step that lets SSH in.
 LEARN = "learn"  # The id of the step after which a cloud's new addresses are known.
@@ -46,6 +47,16 @@ def owner_labels(record: ClusterRecord, node: str | None = None) -> dict[str, st
         {PROVIDER_LABEL: record.scope} if record.scope else {}
     )
     return labels | ({POOL_LABEL: record.nodes[node].pool, NODE_LABEL: node} if node else {})
+
+
+def disowned(labels: Mapping[str, str]) -> dict[str, str]:
+    """For what is handed over to the user."""
+    return {key: value for key, value in labels.items() if not key.startswith("kubewright-")}
+
+
+def key_material(public_key: str) -> str:
+    """Without its comment."""
+    return " ".join(public_key.split()[:2])
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from kubewright.tofu.state import Found
 CONTROL_PLANE = Part("cluster", "the cluster", ("kubernetes",))
 DOMAIN = Part("domain", "the DNS zone and the ingress address", ("domain",))
 NETWORK = "network"  # The id of the part that cannot be replaced under a cluster.
+# As the APIs of GKE and EKS spell them.
+TAINT_EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
 
 
 def pool_part(pool: str) -> Part:

@@ -1,11 +1,11 @@
 """The providers of a mesh as one. Each sees only its own share of the file and of the record."""
 
-import asyncio
-from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kubewright.engine.gathering import all_of, each_of
 from kubewright.engine.steps import Action, Step
 from kubewright.errors import KubewrightError, RefusedError, combined
 from kubewright.providers.base import LEARN, Inventory, Placement, Provider, Resource
@@ -47,27 +47,24 @@ class Several:
             name: x.provider.observe(cluster) if x.share else x.provider.observe_for_removal(cluster)
             for name, x in self._members.items()
         }
-        return self._merged(await _each(looks))
+        return self._merged(_Seen(*await each_of(looks)))
 
     async def observe_addresses(self, earlier: Inventory) -> Inventory:
         clouds = {name: x.provider for name, x in self._in_use() if x.provider.revealing_steps}
-        seen = await _each({name: x.observe_addresses(self._part(earlier, name)) for name, x in clouds.items()})
-        for error in seen.failures.values():
-            raise error
-        return self._merged(replace(earlier.details, by_provider=earlier.details.by_provider | seen.by_provider))
+        seen = await all_of({name: x.observe_addresses(self._part(earlier, name)) for name, x in clouds.items()})
+        return self._merged(replace(earlier.details, by_provider=earlier.details.by_provider | seen))
 
     async def observe_for_removal(self, cluster: str) -> Inventory:
-        return self._merged(await _each({n: x.provider.observe_for_removal(cluster) for n, x in self._members.items()}))
+        looks = {name: x.provider.observe_for_removal(cluster) for name, x in self._members.items()}
+        return self._merged(_Seen(*await each_of(looks)))
 
     async def preview(self, record: ClusterRecord, inventory: Inventory, public_keys: Mapping[str, str]) -> Inventory:
         looks = {
             name: x.provider.preview(self._view(record, name), inventory.details.by_provider[name], public_keys)
             for name, x in self._in_use()
         }
-        seen = await _each(looks)
-        for error in seen.failures.values():
-            raise error
-        parts = inventory.details.by_provider | seen.by_provider
+        seen = await all_of(looks)
+        parts = inventory.details.by_provider | seen
         return replace(inventory, details=replace(inventory.details, by_provider=parts))
 
     def rendered(self, record: ClusterRecord) -> dict[str, str]:
@@ -251,18 +248,6 @@ class Several:
         # One that was given up while its provider did not answer.
         is_abandoned = not self._members[name].share and self._record and item.name not in self._record.nodes
         return replace(item, kind="abandoned" if is_abandoned else "machine", learnt=learnt, provider=name)
-
-
-async def _each(looks: Mapping[str, Awaitable[Inventory]]) -> _Seen:
-    seen = _Seen({}, {})
-    for name, answer in zip(looks, await asyncio.gather(*looks.values(), return_exceptions=True), strict=True):
-        if isinstance(answer, KubewrightError):
-            seen.failures[name] = answer
-        elif isinstance(answer, BaseException):
-            raise answer
-        else:
-            seen.by_provider[name] = answer
-    return seen
 
 
 def _united(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

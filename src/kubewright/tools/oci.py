@@ -46,10 +46,10 @@ def write_archive(target: Path, images: Sequence[Image]) -> None:
             archive.add(layer, f"{digests[layer]}.tar")
         manifest = []
         for number, image in enumerate(images):
-            _add_json(archive, f"{number}.json", config(image, [f"sha256:{digests[layer]}" for layer in image.layers]))
+            add_json(archive, f"{number}.json", config(image, [f"sha256:{digests[layer]}" for layer in image.layers]))
             layers = [f"{digests[layer]}.tar" for layer in image.layers]
             manifest.append({"Config": f"{number}.json", "RepoTags": [image.name], "Layers": layers})
-        _add_json(archive, "manifest.json", manifest)
+        add_json(archive, "manifest.json", manifest)
 
 
 def copy_archive(source: Path, target: Path, is_wanted: Callable[[str], bool]) -> int:
@@ -59,11 +59,11 @@ def copy_archive(source: Path, target: Path, is_wanted: Callable[[str], bool]) -
         manifest = [entry for entry in listed if any(map(is_wanted, entry["RepoTags"]))]
         for name in dict.fromkeys(name for entry in manifest for name in (entry["Config"], *entry["Layers"])):
             archive.addfile(whole.getmember(name), whole.extractfile(name))
-        _add_json(archive, "manifest.json", manifest)
+        add_json(archive, "manifest.json", manifest)
     return len(manifest)
 
 
-def _add_json(archive: tarfile.TarFile, name: str, data: object) -> None:
+def add_json(archive: tarfile.TarFile, name: str, data: object) -> None:
     content = json.dumps(data).encode()
     entry = tarfile.TarInfo(name)
     entry.size = len(content)

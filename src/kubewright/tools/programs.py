@@ -1,29 +1,21 @@
 """Helm, kustomize and kubectl, at pinned versions, fetched once into the cache."""
 
 import asyncio
-import contextlib
-import fcntl
-import os
 import platform
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from kubewright import files
 from kubewright.notices import notices
 from kubewright.tools import conda, oci
+from kubewright.tools.cache import cache_folder, turn_at
 
 PINS = {"kubernetes-helm": "4.2.0", "kustomize": "5.8.1", "kubernetes-client": "1.34.3"}
 NAMES = ("helm", "kustomize", "kubectl")
 _PATIENCE_SECONDS = 900
-
-
-def cache_folder() -> Path:
-    """Root has its own, so that sudo leaves nothing in the caller's that they could not replace."""
-    users = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kubewright")
-    return Path(os.environ.get("KUBEWRIGHT_CACHE") or (users if os.geteuid() else "/var/cache/kubewright")).absolute()
 
 
 def this_platform() -> str:
@@ -41,7 +33,8 @@ async def fetch(pins: Mapping[str, str] = PINS, other_platform: str | None = Non
     notices.warning("Fetching %s. This happens once.", ", ".join(f"{name} {version}" for name, version in pins.items()))
     with files.named(cache_folder()):
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        async with _turn_at(target.parent):
+        # A run that takes longer is stuck, and a second download does no harm.
+        async with turn_at(target.parent.with_name(f"{target.parent.name}.lock"), _PATIENCE_SECONDS):
             if target.exists():  # Another run, or another cluster of this one, was faster.
                 return
             with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
@@ -49,14 +42,3 @@ async def fetch(pins: Mapping[str, str] = PINS, other_platform: str | None = Non
                 await conda.install(packages, Path(work, "new"), Path(work), fix=fix, other_platform=other_platform)
                 if not target.exists():  # A bundle may have brought them.
                     await asyncio.to_thread(shutil.move, Path(work, "new"), target.parent)
-
-
-@contextlib.asynccontextmanager
-async def _turn_at(place: Path) -> AsyncIterator[None]:
-    with place.with_name(f"{place.name}.lock").open("w") as lock:
-        for _ in range(_PATIENCE_SECONDS):  # After that it is stuck, and a second download does no harm.
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            await asyncio.sleep(1)
-        yield

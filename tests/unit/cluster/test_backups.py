@@ -7,8 +7,8 @@ import pytest
 
 from kubewright import open_cluster
 from kubewright.cluster.acting.backups import keep
-from kubewright.cluster.catalogue import Catalogue, open_backup
 from kubewright.cluster.status import assess
+from kubewright.cluster.stored_backups import Catalogue, open_backup
 from kubewright.cluster.supplies import gather_supplies
 from kubewright.cluster.workspace import Workspace
 from kubewright.errors import InputError, KubewrightError

@@ -8,9 +8,9 @@ from pathlib import Path
 from kubewright.backups import archive, names
 from kubewright.backups.archive import Backup
 from kubewright.cluster.acting.notes import Note
-from kubewright.cluster.catalogue import entries_on, passphrases_of, private_file, shelves_of
-from kubewright.cluster.reaching import each_of
+from kubewright.cluster.stored_backups import entries_on, passphrases_of, private_file, shelves_of
 from kubewright.cluster.workspace import Workspace
+from kubewright.engine.gathering import each_of
 from kubewright.engine.steps import Report
 from kubewright.errors import KubewrightError, combined
 from kubewright.hosts.batch import sh

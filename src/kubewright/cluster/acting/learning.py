@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from kubewright.cluster import offline
 from kubewright.cluster.acting.basic import BOOT_SECONDS
 from kubewright.cluster.addresses import with_addresses
-from kubewright.cluster.reaching import each_of, target_of
+from kubewright.cluster.reaching import target_of
 from kubewright.cluster.workspace import Workspace
+from kubewright.engine.gathering import each_of
 from kubewright.engine.steps import Report, Step
 from kubewright.hosts import facts
 from kubewright.hosts.batch import sh

@@ -18,6 +18,7 @@ from kubewright.hosts.batch import Batch, Component
 from kubewright.hosts.facts import Owner
 from kubewright.providers.base import machine_step
 from kubewright.spec.nodes import Node
+from kubewright.wording import in_a_row
 
 Steps = Iterator[Step[Workspace]]
 
@@ -150,7 +151,7 @@ class _Host:
         held = self._seen("held_images") if self._is_member or not self.scene.layout.spec.kubernetes.starts else set()
         if missing := [image for image in self._images if image.checksum not in held]:
             store, names = own_images.store(self.scene.layout.spec), sorted(image.name for image in missing)
-            reason = f"it lacks {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}"
+            reason = f"it lacks {in_a_row(names, 1)}"
             yield Step(
                 id=step_id,
                 node=self.node.name,

@@ -25,6 +25,7 @@ from kubewright.spec.values import version_numbers
 from kubewright.spec.wiring import wiring_of
 from kubewright.store.records import ClusterRecord
 from kubewright.tools.upstream import is_ahead
+from kubewright.wording import in_a_row
 
 _START_OVER = "Put it back, or destroy the cluster and apply again."
 # Where a cloud's machines are, unless that is the region alone.
@@ -106,11 +107,8 @@ def without_unbuilt_record(seen: Observation, provider: Provider) -> Observation
 
 def foreign_resources(seen: Observation, name: str, cluster_id: str | None) -> Iterator[KubewrightError]:
     if foreign := sorted({item.name for item in seen.inventory.resources if item.cluster_id != cluster_id}):
-        some = ", ".join(foreign[:3]) + ", ..." * (len(foreign) > 3)
-        yield RefusedError(
-            f"A cluster {name} exists that this store does not know: {some}.",
-            fix=preflight.UNKNOWN_CLUSTER,
-        )
+        what = f"A cluster {name} exists that this store does not know: {in_a_row(foreign, 3)}."
+        yield RefusedError(what, fix=preflight.UNKNOWN_CLUSTER)
 
 
 def unknown_machines(seen: Observation) -> Iterator[KubewrightError]:

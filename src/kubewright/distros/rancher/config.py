@@ -8,6 +8,7 @@ from kubewright.distros.rancher import pki
 from kubewright.distros.rancher.product import Product
 from kubewright.distros.texts import yaml
 from kubewright.hosts.batch import File
+from kubewright.hosts.containerd import registry_secret
 from kubewright.hosts.way_out import environment_file
 from kubewright.spec.dns_names import api_names
 from kubewright.spec.kubernetes_keys import Bundled
@@ -92,9 +93,6 @@ def _authentication_path(product: Product) -> str:
 
 
 def _registries(product: Product, layout: Layout) -> Settings:
-    def secret(name: str, key: str) -> str:
-        return layout.registry_secrets.get(f"{name} {key}", f"<secret {name} {key}>")
-
     # The embedded registry shares only the images of registries that are listed here.
     mirrors: Settings = {"*": {}} if layout.spec.kubernetes.config.get("embedded-registry") else {}
     configs: Settings = {}
@@ -104,7 +102,10 @@ def _registries(product: Product, layout: Layout) -> Settings:
             mirrors[name] = {"endpoint": list(registry.mirrors), **rewrites}
         access: Settings = {"tls": {"ca_file": _authority_path(product, name)}} if registry.authority else {}
         if registry.password:
-            access["auth"] = {"username": registry.username, "password": secret(name, "password")}
+            access["auth"] = {
+                "username": registry.username,
+                "password": registry_secret(layout.registry_secrets, name, "password"),
+            }
         # A login belongs to the host that is asked, and Docker Hub's is not its name.
         configs |= dict.fromkeys([name, *["registry-1.docker.io"] * (name == "docker.io")] if access else (), access)
     return {"mirrors": mirrors, "configs": configs}
@@ -128,7 +129,7 @@ def beside(product: Product, layout: Layout, node: Node) -> list[File]:
         File(product.environment, _environment(layout, node), 0o600),
     ]
     for name in sorted(name for name, registry in kubernetes.registries.items() if registry.authority):
-        text = layout.registry_secrets.get(f"{name} authority", f"<secret {name} authority>")
+        text = registry_secret(layout.registry_secrets, name, "authority")
         files.append(File(_authority_path(product, name), text + "\n"))
     if kubernetes.authentication and node.is_control_plane:
         version = "v1beta1" if () < version_numbers(layout.record.release.kubernetes) < (1, 34) else "v1"

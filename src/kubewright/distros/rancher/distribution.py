@@ -151,7 +151,7 @@ class Rancher(ABC):
         return f"{layout.record.release.kubernetes} {self._agreement(layout)}-{settings}"
 
     def rehearse(self, layout: Layout, node: Node) -> Batch:
-        return Batch(f"{self._node}{sh('rehearse', 'selinux' * (node.os.selinux == 'enforcing'))}")
+        return Batch(f"{self._node}{_rehearsal(node)}")
 
     def found(self, layout: Layout, node: Node, *, snapshot: str | None = None) -> Batch:
         files = [*self._entry(layout, node, founds=True), *pki.files(layout.secrets, self._tls)]
@@ -161,7 +161,7 @@ class Rancher(ABC):
         )
 
     def join(self, layout: Layout, node: Node) -> Batch:
-        before = sh("rehearse", "selinux" * (node.os.selinux == "enforcing"))
+        before = _rehearsal(node)
         return self._batch(layout, node, before, self._entry(layout, node, founds=False), *self.before_entry, "enter")
 
     def join_problems(self, layout: Layout, node: Node) -> Iterator[KubewrightError]:
@@ -178,7 +178,7 @@ class Rancher(ABC):
         return Batch(f"{self._node}UNIT={self.product.unit_of(node)}\nrestart_or_fail")
 
     def reconfigure(self, layout: Layout, node: Node) -> Batch:
-        before = sh("rehearse", "selinux" * (node.os.selinux == "enforcing")) + "\nkeep_settings"
+        before = _rehearsal(node) + "\nkeep_settings"
         files = self.files(layout, node, founds=False)
         return self._batch(
             layout, node, before, files, "try_settings", *self._after_settings(layout), "note_membership"
@@ -246,3 +246,7 @@ class Rancher(ABC):
     def _batch(self, layout: Layout, node: Node, before: str, files: list[File], *commands: str) -> Batch:
         variables = f"UNIT={self.product.unit_of(node)} MEMBERSHIP={sh(self.membership(layout, node))}"
         return Batch(f"{self._node}{variables}\n{before}\n{batch(files, *commands).script}", tuple(files))
+
+
+def _rehearsal(node: Node) -> str:
+    return sh("rehearse", "selinux" * (node.os.selinux == "enforcing"))

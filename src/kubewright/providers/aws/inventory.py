@@ -9,7 +9,7 @@ from kubewright.digests import digest_of
 from kubewright.providers.aws import names
 from kubewright.providers.aws.account import Json, ipv6_of, tags_of
 from kubewright.providers.aws.region import ARCHITECTURES, Region
-from kubewright.providers.base import Inventory, Resource
+from kubewright.providers.base import SLOT_LABEL, Inventory, Resource
 from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
 from kubewright.spec.machine_keys import Disk
@@ -75,7 +75,7 @@ def inventory_of(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:
 
 
 def site_of(holdings: Holdings, instance: Json) -> dict[str, str]:
-    slot = tags_of(instance).get(names.SLOT_TAG)
+    slot = tags_of(instance).get(SLOT_LABEL)
     return holdings.site(instance["Placement"]["AvailabilityZone"]) | ({"slot": slot} if slot else {})
 
 

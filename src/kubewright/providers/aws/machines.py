@@ -11,7 +11,7 @@ from kubewright.providers.aws.account import tags_of
 from kubewright.providers.aws.inventory import shape_of
 from kubewright.providers.aws.network import Network
 from kubewright.providers.aws.wishes import Wishes, machine_part
-from kubewright.providers.base import key_step
+from kubewright.providers.base import SLOT_LABEL, key_material, key_step
 from kubewright.spec.addons import surroundings_of
 from kubewright.spec.aws_checks import has_public_ipv4
 from kubewright.spec.aws_images import DEFAULT_IMAGE
@@ -48,7 +48,7 @@ def _packed(node: Node, public_keys: Sequence[str]) -> str:
 
 def _key_pair(wishes: Wishes, public_key: str, ssh: Ssh) -> Block | None:
     """EC2 takes no ECDSA key. cloud-init gets the key either way."""
-    settings, short = wishes.settings.key_pair, names.short(" ".join(public_key.split()[:2]))
+    settings, short = wishes.settings.key_pair, names.short(key_material(public_key))
     if settings is False or (settings and settings.existing) or public_key.startswith(("ecdsa-", "sk-")):
         return None
     part = Part(*key_step(ssh, short), (*wishes.path, "key_pair"))
@@ -79,7 +79,7 @@ def machines(
         tags = {
             names.controllers_tag(wishes.record.name): "owned",
             names.SHAPE_TAG: tags_of(present.item).get(names.SHAPE_TAG, shape) if present else shape,
-        } | ({names.SLOT_TAG: site["slot"]} if "slot" in site else {})
+        } | ({SLOT_LABEL: site["slot"]} if "slot" in site else {})
         if pair := _key_pair(wishes, public_key, node.ssh):
             yield pair
         profile = profiles[node.pool]

@@ -4,7 +4,7 @@ import re
 
 from kubewright.digests import digest
 
-RESOURCE_TAG, SLOT_TAG, SHAPE_TAG = "kubewright-resource", "kubewright-slot", "kubewright-shape"
+RESOURCE_TAG, SHAPE_TAG = "kubewright-resource", "kubewright-shape"
 POLICY = "kubewright"
 NO_REGION = "direct"  # In the mark of a record that `providers.dns` keeps.
 DESTINATIONS = {"ipv4": ("destination_cidr_block", "0.0.0.0/0"), "ipv6": ("destination_ipv6_cidr_block", "::/0")}

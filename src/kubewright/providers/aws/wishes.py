@@ -6,7 +6,7 @@ from typing import Any
 
 from kubewright.providers.aws import names
 from kubewright.providers.aws.inventory import Holdings
-from kubewright.providers.base import owner_labels
+from kubewright.providers.base import machine_step, owner_labels
 from kubewright.providers.wishes import CloudWishes
 from kubewright.spec.aws_checks import is_plain, stack_of
 from kubewright.spec.nodes import Node
@@ -46,4 +46,4 @@ class Wishes(CloudWishes):
 
 
 def machine_part(node: Node) -> Part:
-    return Part(f"machine:{node.name}", f"the machine {node.name}", node.path, node.name)
+    return Part(machine_step(node.name), f"the machine {node.name}", node.path, node.name)

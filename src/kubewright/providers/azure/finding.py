@@ -19,8 +19,16 @@ from kubewright.providers.azure.kinds import (
     MEMBERS,
     label,
 )
-from kubewright.providers.base import CLUSTER_LABEL, ID_LABEL, NODE_LABEL, POOL_LABEL, PROVIDER_LABEL
-from kubewright.providers.tofu_machines.sight import VOLUME_LABEL, Container, Machine, Sight, Volume
+from kubewright.providers.base import (
+    CLUSTER_LABEL,
+    ID_LABEL,
+    NODE_LABEL,
+    POOL_LABEL,
+    PROVIDER_LABEL,
+    VOLUME_LABEL,
+    disowned,
+)
+from kubewright.providers.tofu_machines.sight import Container, Machine, Sight, Volume
 from kubewright.spec.managed.aks_keys import NO_ZONE
 from kubewright.tofu.state import Found
 
@@ -36,8 +44,7 @@ class Unmark:
 
 
 async def unmark(account: Account, found: Found, version: str) -> None:
-    kept = {key: value for key, value in _tags(found.item).items() if not key.startswith("kubewright-")}
-    await account.change("PATCH", found.id, version, {"tags": kept})
+    await account.change("PATCH", found.id, version, {"tags": disowned(_tags(found.item))})
 
 
 async def find(account: Account, group: str, cluster: str, scope: str) -> Sight:

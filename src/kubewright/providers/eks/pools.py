@@ -7,7 +7,7 @@ from kubewright.providers.aws.account import Json
 from kubewright.providers.base import POOL_LABEL
 from kubewright.providers.eks.draft import CLUSTER, CLUSTER_NAME, Draft
 from kubewright.providers.eks.roles import Role
-from kubewright.providers.managed import pool_part
+from kubewright.providers.managed import TAINT_EFFECTS, pool_part
 from kubewright.spec.cloud_values import machine_types
 from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.eks_images import ami_types_of
@@ -17,7 +17,6 @@ from kubewright.spec.nodes import largest_size_of, size_of
 from kubewright.spec.values import split_taint
 from kubewright.tofu.config import Block, Expression
 
-_EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
 _LONGEST_NAME = 63
 
 
@@ -63,7 +62,7 @@ def node_group(
         "update_config": {"max_unavailable": pool.max_unavailable},
         "labels": wishes.node_labels(name),
         "taint": [
-            {"key": key, "value": value or None, "effect": _EFFECTS[effect]}
+            {"key": key, "value": value or None, "effect": TAINT_EFFECTS[effect]}
             for key, value, effect in map(split_taint, sorted(pool.taints))
         ],
         "tags": own.tags | {POOL_LABEL: name},

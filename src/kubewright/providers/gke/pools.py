@@ -7,7 +7,7 @@ from kubewright.errors import RefusedError
 from kubewright.providers.gke import names, network
 from kubewright.providers.gke.cluster import account_of, constant
 from kubewright.providers.google.offer import usual_zones
-from kubewright.providers.managed import Wishes, pool_part
+from kubewright.providers.managed import TAINT_EFFECTS, Wishes, pool_part
 from kubewright.spec.chart_values import merge
 from kubewright.spec.machine_keys import Disk
 from kubewright.spec.managed.gke_checks import IMAGES, gke_of, is_private
@@ -16,7 +16,6 @@ from kubewright.spec.nodes import size_of
 from kubewright.spec.values import split_taint
 from kubewright.tofu.config import Block
 
-_EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
 _IN_PLACE = {"auto_repair", "auto_upgrade", "initial_count", "location_policy", "tags"}
 
 
@@ -96,7 +95,9 @@ def _node(wishes: Wishes, name: str) -> dict[str, Any]:
     pool = wishes.spec.pools[name]
     own, disk = pool.gke or GkePool(), pool.disk or Disk()
     has_identity = gke_of(wishes.spec).workload_identity if own.workload_identity is None else own.workload_identity
-    taints = ({"key": key, "value": value, "effect": _EFFECTS[x]} for key, value, x in map(split_taint, pool.taints))
+    taints = (
+        {"key": key, "value": value, "effect": TAINT_EFFECTS[x]} for key, value, x in map(split_taint, pool.taints)
+    )
     return {
         "machine_type": pool.machine,
         "image_type": IMAGES[pool.image or "cos"],

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from kubewright.errors import KubewrightError
+from kubewright.providers.base import disowned
 from kubewright.providers.google import machines, names, network, offer
 from kubewright.providers.google.account import Account, Json
 from kubewright.providers.google.finding import Finder, path_of
@@ -67,8 +68,7 @@ class Compute:
     async def hand_over(self, volume: Volume) -> None:
         assert volume.found
         disk = await self._read(volume.found.id)
-        labels = {key: value for key, value in disk.get("labels", {}).items() if not key.startswith("kubewright-")}
-        body = {"labels": labels, "labelFingerprint": disk["labelFingerprint"]}
+        body = {"labels": disowned(disk.get("labels", {})), "labelFingerprint": disk["labelFingerprint"]}
         await self._change(f"{volume.found.id}/setLabels", body, f"Google cannot relabel {volume.name}.")
 
     async def _read(self, path: str) -> Json:

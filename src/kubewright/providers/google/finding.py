@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kubewright.errors import InputError
-from kubewright.providers.base import CLUSTER_LABEL, ID_LABEL, NODE_LABEL, PROVIDER_LABEL
+from kubewright.providers.base import CLUSTER_LABEL, ID_LABEL, NODE_LABEL, PROVIDER_LABEL, VOLUME_LABEL
 from kubewright.providers.google import names
 from kubewright.providers.google.account import Account, Json
 from kubewright.providers.google.names import last
-from kubewright.providers.tofu_machines.sight import VOLUME_LABEL, Machine, Sight, Volume
+from kubewright.providers.tofu_machines.sight import Machine, Sight, Volume
 from kubewright.spec.cloud_keys import Provider
 from kubewright.tofu.state import Found
 

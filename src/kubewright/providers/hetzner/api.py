@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from kubewright.engine.steps import Report
 from kubewright.errors import InputError, KubewrightError
 from kubewright.notices import notices
+from kubewright.providers.base import key_material
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.secrets import SecretReader
 
@@ -31,10 +32,6 @@ _UNSURE = ("timeout", "bad_gateway", "server_error", "service_error", "unavailab
 
 async def pause(seconds: float) -> None:
     await asyncio.sleep(seconds)
-
-
-def key_material(public_key: str) -> str:
-    return " ".join(public_key.split()[:2])
 
 
 def _outside_a_step(text: str, fraction: float | None = None) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 from kubewright.engine.steps import Report, Step
 from kubewright.errors import InputError, KubewrightError
 from kubewright.providers import base
-from kubewright.providers.base import machine_step
+from kubewright.providers.base import SLOT_LABEL, VOLUME_LABEL, machine_step
 from kubewright.providers.hetzner import prices
 from kubewright.providers.hetzner.actions import Call, Cloud, Id
 from kubewright.providers.hetzner.api import Json
-from kubewright.providers.hetzner.project import SLOT_LABEL, VOLUME_LABEL
 from kubewright.providers.hetzner.wishes import Steps, Wishes
 from kubewright.spec.cloud_keys import FloatingIp
 from kubewright.spec.nodes import stem_of

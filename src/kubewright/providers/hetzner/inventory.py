@@ -8,7 +8,7 @@ from typing import Any
 
 from kubewright.digests import digest
 from kubewright.providers import base
-from kubewright.providers.base import Inventory, Resource, ScaledMachine
+from kubewright.providers.base import VOLUME_LABEL, Inventory, Resource, ScaledMachine
 from kubewright.providers.hetzner import catalogue, prices
 from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.project import (
@@ -16,7 +16,6 @@ from kubewright.providers.hetzner.project import (
     IMAGE_LABEL,
     LABELLED,
     NODE_GROUP_LABEL,
-    VOLUME_LABEL,
     WHOLE,
     Project,
     is_regular,

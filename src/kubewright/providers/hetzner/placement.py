@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubewright.errors import InputError, KubewrightError, RefusedError, combined
-from kubewright.providers.base import ID_LABEL, PROVIDER_LABEL, Placement, unknown
+from kubewright.providers.base import ID_LABEL, PROVIDER_LABEL, SLOT_LABEL, Placement, unknown
 from kubewright.providers.hetzner import catalogue, scaling
 from kubewright.providers.hetzner.inventory import brought_address, private_address
-from kubewright.providers.hetzner.project import GROUP_LABEL, LABELLED, SLOT_LABEL, Project
+from kubewright.providers.hetzner.project import GROUP_LABEL, LABELLED, Project
 from kubewright.providers.hetzner.wishes import gateway_name, home_location, subnets_for
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.hetzner_checks import MOST_ATTACHMENTS, has_only_ipv6, without_network

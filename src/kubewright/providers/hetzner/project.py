@@ -1,9 +1,9 @@
 """What there is in the project, as the API tells it."""
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from kubewright.engine.gathering import all_of
 from kubewright.errors import InputError
 from kubewright.providers import base
 from kubewright.providers.hetzner.api import Api, Json
@@ -13,7 +13,6 @@ from kubewright.spec.node_groups import pool_of_group
 from kubewright.spec.nodes import provider_of
 
 ROLE_LABEL, IMAGE_LABEL, GROUP_LABEL = "kubewright-role", "kubewright-image", "kubewright-group"
-SLOT_LABEL, VOLUME_LABEL = "kubewright-slot", "kubewright-volume"
 DIRECT_LABEL = "kubewright-direct"  # On a server that was made with IPv6 alone, and no NAT router before it.
 BUILDER_LABEL = "kubewright-builder"  # On a server that is there to make a snapshot.
 FOUND_LABEL = "kubewright-found"  # On what the cluster's controllers made, once destroy has begun.
@@ -71,14 +70,9 @@ class Project:
 
 
 async def _lists(api: Api, queries: dict[str, Json]) -> dict[str, list[Json]]:
-    answers = await asyncio.gather(
-        *(api.listing(kind, **query) for kind, query in queries.items()), return_exceptions=True
-    )
-    lists: dict[str, list[Json]] = {}
-    for kind, answer in zip(queries, answers, strict=True):
-        if isinstance(answer, BaseException):
-            raise answer
-        api.note(kind, lists.setdefault(kind, answer))
+    lists = await all_of({kind: api.listing(kind, **query) for kind, query in queries.items()})
+    for kind, items in lists.items():
+        api.note(kind, items)
     return lists
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from kubewright.engine.steps import Report, Step, in_stages
 from kubewright.errors import KubewrightError, RefusedError
 from kubewright.providers import base
+from kubewright.providers.base import SLOT_LABEL
 from kubewright.providers.hetzner import attachments, networks, prices
 from kubewright.providers.hetzner import project as projects
 from kubewright.providers.hetzner.actions import Call, Cloud, Delete, Ensure
@@ -17,7 +18,6 @@ from kubewright.providers.hetzner.project import (
     LABELLED,
     NODE_GROUP_LABEL,
     ROLE_LABEL,
-    SLOT_LABEL,
     WHOLE,
     Project,
 )
@@ -39,7 +39,7 @@ class HandOver:
 
     async def run(self, context: object, report: Report) -> None:
         if item := await self.cloud.api.get("volumes", self.volume):
-            kept = {key: value for key, value in item["labels"].items() if not key.startswith("kubewright-")}
+            kept = base.disowned(item["labels"])
             # kubewright may want the name again. The CSI driver finds its own by theirs.
             name = {"name": f"{item['name'][:40]}-kept-{item['id']}"} if SLOT_LABEL in item["labels"] else {}
             for call in (*[Call("detach")] * bool(item["server"]), Call("", {"labels": kept} | name)):

@@ -6,10 +6,10 @@ from kubewright.digests import digest
 from kubewright.engine.steps import Step
 from kubewright.errors import InputError, KubewrightError
 from kubewright.hosts.cloud_init import user_data
-from kubewright.providers.base import key_step, machine_step
+from kubewright.providers.base import key_material, key_step, machine_step
 from kubewright.providers.hetzner import catalogue, networks, prices, snapshots
 from kubewright.providers.hetzner.actions import Call, Ensure, Id
-from kubewright.providers.hetzner.api import Json, key_material
+from kubewright.providers.hetzner.api import Json
 from kubewright.providers.hetzner.inventory import image_label, private_address
 from kubewright.providers.hetzner.project import DIRECT_LABEL, GROUP_LABEL, IMAGE_LABEL, ROLE_LABEL
 from kubewright.providers.hetzner.wishes import Steps, Wishes, describe, gateway_name

@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import fcntl
 import shutil
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 from kubewright.digests import digest
 from kubewright.engine.steps import Report
@@ -16,6 +14,7 @@ from kubewright.hosts.session import script
 from kubewright.providers.local import parts
 from kubewright.providers.local.podman import host_flags, podman
 from kubewright.tools import oci, process
+from kubewright.tools.cache import cache_folder, turn_at
 
 _REVISION = 2  # Raise it when the code below changes what an image holds.
 # These would act on the real machine's kernel, devices or console, or wake up for nothing.
@@ -48,12 +47,12 @@ def image_name(version: str) -> str:
 
 def seed_folder(version: str) -> Path:
     """containerd's data with the images unpacked. Machines share it by hard links, which saves each an import."""
-    return parts.cache_folder() / f"containerd-{version}{tag_suffix()}"
+    return cache_folder() / f"containerd-{version}{tag_suffix()}"
 
 
 def release_folder(version: str) -> Path:
     """Kubernetes' programs and images, for upgrading a running machine."""
-    return parts.cache_folder() / f"release-{version}{tag_suffix()}"
+    return cache_folder() / f"release-{version}{tag_suffix()}"
 
 
 async def prepared_versions() -> frozenset[str]:
@@ -66,25 +65,18 @@ async def prepared_versions() -> frozenset[str]:
 @contextlib.asynccontextmanager
 async def workshop(report: Report) -> AsyncIterator[Path]:
     """An empty folder in the cache, for one build at a time."""
-    parts.cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    work = parts.cache_folder() / "work"
-    with (parts.cache_folder() / "lock").open("w") as lock:
-        await _take(lock, report)
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    work = cache_folder() / "work"
+    lock = cache_folder() / "lock"
+    async with turn_at(lock, 3600, lambda: report("waiting for another build")) as has_turn:
+        if not has_turn:
+            raise KubewrightError(f"Another build has held {lock} for an hour.", fix="End it, and try again.")
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
         try:
             yield work
         finally:
             shutil.rmtree(work, ignore_errors=True)
-
-
-async def _take(lock: TextIO, report: Report) -> None:
-    for _ in range(720):
-        with contextlib.suppress(BlockingIOError):
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        report("waiting for another build")
-        await asyncio.sleep(5)
-    raise KubewrightError(f"Another build has held {lock.name} for an hour.", fix="End it, and try again.")
 
 
 async def import_machine(root: Path, name: str) -> None:

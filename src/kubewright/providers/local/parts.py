@@ -1,6 +1,5 @@
 """The parts of the host image, from Debian and conda-forge, and Kubernetes' container images made from them."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -9,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kubewright.digests import digest
+from kubewright.engine.gathering import all_of
 from kubewright.engine.steps import Report
 from kubewright.hosts.traits import BuiltInImages
 from kubewright.providers.local.podman import require_program
 from kubewright.tools import conda, oci, process
+from kubewright.tools.cache import cache_folder
 from kubewright.tools.upstream import pause_tag
 
 # The newest patch of each minor release that conda-forge builds.
@@ -34,11 +35,6 @@ class Parts:
     root: Path  # Debian 12 with HOST_PACKAGES.
     kubernetes: Path  # The folder of its programs, and of CoreDNS.
     etcd: Path
-
-
-def cache_folder() -> Path:
-    """Root's, not the caller's: like Podman's own storage, it holds whole systems with their owners and modes."""
-    return Path(os.environ.get("KUBEWRIGHT_CACHE", "/var/cache/kubewright")).absolute()
 
 
 async def debian(suite: str, variant: str, packages: Sequence[str], target: Path) -> None:
@@ -66,13 +62,9 @@ async def fetch(version: str, work: Path, report: Report) -> Parts:
     await conda.install(packages, work / "conda", work / "conda-cache", fix=fix)
     report("downloading and installing Debian", 0.1)
     # Debian 12's etcd is too old for kubeadm.
-    results = await asyncio.gather(
-        debian("bookworm", "minbase", HOST_PACKAGES, work / "root"),
-        debian("trixie", "extract", ("etcd-server", "etcd-client"), work / "etcd"),
-        return_exceptions=True,
-    )
-    if failures := [result for result in results if result]:
-        raise failures[0]
+    system = debian("bookworm", "minbase", HOST_PACKAGES, work / "root")
+    etcd = debian("trixie", "extract", ("etcd-server", "etcd-client"), work / "etcd")
+    await all_of({"system": system, "etcd": etcd})
     return Parts(work / "root", work / "conda" / "bin", work / "etcd" / "usr" / "bin")
 
 

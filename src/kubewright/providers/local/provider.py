@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from kubewright.tools import process
 from kubewright.tools.upstream import Release
 
 _LOCKS = Path("/run/kubewright-local")
+_BEFORE_CONTAINERS = ("image", "open-network")
 
 
 class LocalProvider(WithoutCloud):
@@ -114,49 +116,7 @@ class LocalProvider(WithoutCloud):
         return actions.Deliver(node, release.kubernetes)
 
     def plan_destroy(self, inventory: Inventory, allow: Collection[str]) -> Sequence[Step[object]]:
-        reason = "the cluster is destroyed"
-        names = {kind: [item.name for item in inventory.resources if item.kind == kind] for kind in _KINDS}
-        steps: list[Step[object]] = []
-        for kind in ("machine", "balancer"):
-            for name in sorted(names[kind]):
-                node, action = name if kind == "machine" else None, actions.Remove(containers=(name,))
-                title, destroys = f"delete the {kind}", f"the container {name}"
-                steps.append(
-                    Step(id=f"delete:{name}", node=node, title=title, reason=reason, destroys=destroys, action=action)
-                )
-        containers = tuple(step.id for step in steps)
-        if volumes := tuple(names["volume"]):
-            destroys, action = (
-                f"{len(volumes)} volumes, with etcd's and the pods' data",
-                actions.Remove(volumes=volumes),
-            )
-            steps.append(
-                Step(
-                    id="volumes",
-                    title="delete the volumes",
-                    reason=reason,
-                    destroys=destroys,
-                    action=action,
-                    needs=containers,
-                )
-            )
-        for name in names["network"]:
-            destroys, action = f"the network {name}", actions.Remove(network=name)
-            steps.append(
-                Step(
-                    id=f"network:{name}",
-                    title="delete the network",
-                    reason=reason,
-                    destroys=destroys,
-                    action=action,
-                    needs=containers,
-                )
-            )
-        return steps
-
-
-_KINDS = ("machine", "balancer", "volume", "network")
-_BEFORE_CONTAINERS = ("image", "open-network")
+        return _removal(inventory)
 
 
 def _prefix(text: str) -> int:
@@ -247,3 +207,25 @@ def _machine(record: ClusterRecord, inventory: Inventory, name: str, public_key:
             action=start,
             needs=_BEFORE_CONTAINERS,
         )
+
+
+def _removal(inventory: Inventory) -> list[Step[object]]:
+    def names_of(kind: str) -> list[str]:
+        return sorted(item.name for item in inventory.resources if item.kind == kind)
+
+    def deletion(step_id: str, noun: str, loss: str, action: actions.Remove, node: str | None = None) -> Step[object]:
+        reason = "the cluster is destroyed"
+        return Step(id=step_id, node=node, title=f"delete the {noun}", reason=reason, destroys=loss, action=action)
+
+    containers = [
+        deletion(f"delete:{x}", kind, f"the container {x}", actions.Remove((x,)), x if kind == "machine" else None)
+        for kind in ("machine", "balancer")
+        for x in names_of(kind)
+    ]
+    rest = [
+        deletion(f"network:{x}", "network", f"the network {x}", actions.Remove(network=x)) for x in names_of("network")
+    ]
+    if volumes := tuple(names_of("volume")):
+        loss = f"{len(volumes)} volumes, with etcd's and the pods' data"
+        rest.insert(0, deletion("volumes", "volumes", loss, actions.Remove(volumes=volumes)))
+    return [*containers, *(replace(step, needs=tuple(x.id for x in containers)) for step in rest)]

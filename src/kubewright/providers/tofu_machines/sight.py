@@ -7,10 +7,11 @@ from typing import Any
 
 from kubewright.engine.steps import Action
 from kubewright.errors import KubewrightError
+from kubewright.providers.base import SLOT_LABEL, VOLUME_LABEL
 from kubewright.tofu.engine import Preview
 from kubewright.tofu.state import Found
 
-SLOT_LABEL, VOLUME_LABEL, SHAPE_LABEL = "kubewright-slot", "kubewright-volume", "kubewright-shape-"
+SHAPE_LABEL = "kubewright-shape-"
 
 
 @dataclass(frozen=True, kw_only=True)

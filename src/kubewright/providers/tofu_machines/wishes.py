@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from kubewright.providers.base import POOL_LABEL, machine_step, owner_labels
+from kubewright.providers.base import POOL_LABEL, SLOT_LABEL, VOLUME_LABEL, machine_step, owner_labels
 from kubewright.providers.tofu_machines import placement
 from kubewright.providers.tofu_machines.shapes import shape_of
-from kubewright.providers.tofu_machines.sight import SLOT_LABEL, VOLUME_LABEL, Holdings, Volume
+from kubewright.providers.tofu_machines.sight import Holdings, Volume
 from kubewright.providers.wishes import CloudWishes
 from kubewright.spec.nodes import stem_of
 from kubewright.tofu.config import Part
