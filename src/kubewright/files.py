@@ -35,7 +35,8 @@ def resolve(path: str, start: Path) -> Path:
 
 
 def give_to_caller(descriptor_or_path: int | Path) -> None:
-    uid, gid = _sudo_id("SUDO_UID"), _sudo_id("SUDO_GID")
+    uid = _sudo_id("SUDO_UID")
+    gid = _sudo_id("SUDO_GID")
     if uid is not None:
         os.chown(descriptor_or_path, uid, -1 if gid is None else gid)
 

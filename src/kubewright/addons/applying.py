@@ -77,7 +77,8 @@ class Applier:
             await waiting.until_gone(self.kube, wave, self.timeout, self.report)
 
     async def _apply(self, item: Object) -> None:
-        ref, deadline = Ref.of(item), time.monotonic() + self.timeout
+        ref = Ref.of(item)
+        deadline = time.monotonic() + self.timeout
         await self._wait_for_kind(item)
         while True:
             try:
@@ -105,10 +106,8 @@ class Applier:
 
     def _explained(self, ref: Ref, error: ApiError) -> KubewrightError:
         if "immutable" in error.cause or "updates to statefulset spec" in error.cause:
-            cause, fix = (
-                "A field of it cannot change.",
-                "Give it a new name, or delete it with kubectl and run apply again.",
-            )
+            cause = "A field of it cannot change."
+            fix = "Give it a new name, or delete it with kubectl and run apply again."
             return KubewrightError(error.what, cause=cause if ref.kind == "Secret" else error.cause[-400:], fix=fix)
         if ref.kind in ("Secret", *self.sensitive) and error.status in (400, 422, 500):
             cause = "Its answer may quote a secret, so it is not shown."

@@ -98,7 +98,8 @@ async def build(
 
     workload = bundle.workload
     parameters = Parameters(map_leaves(workload.parameters if workload else {}, reveal))
-    first, last = map_leaves(bundle.prerequisites, reveal), map_leaves(bundle.companions, reveal)
+    first = map_leaves(bundle.prerequisites, reveal)
+    last = map_leaves(bundle.companions, reveal)
     built = Built(bundle=bundle, first=first, last=last, variables=parameters.texts)
     if bundle.chart:
         values = map_leaves(parameters.fill(bundle.values), reveal)

@@ -67,7 +67,8 @@ def _of_addon(addon: Addon, cluster: Surroundings) -> Bundle:
 
 
 def _of_workload(name: str, workload: Workload) -> Bundle:
-    repository, chart = workload.repository or "", workload.chart or ""
+    repository = workload.repository or ""
+    chart = workload.chart or ""
     if chart.startswith("oci://"):
         repository, _, chart = chart.rstrip("/").rpartition("/")
     return Bundle(

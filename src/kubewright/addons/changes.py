@@ -31,7 +31,8 @@ class Change:
 
 
 def changes_of(survey: Survey, allow: Collection[str]) -> list[Change]:
-    wanted, changes = wanted_objects(survey), []
+    wanted = wanted_objects(survey)
+    changes = []
     for name, standing in survey.standings.items():
         if name in survey.failures:
             continue
@@ -136,7 +137,8 @@ class _Comparison:
     def _own_differences(self, skips: Collection[Ref]) -> Iterator[str]:
         standing, differ = self.standing, self._differ
         for ref, item in self.built.own.items():
-            live, refusal = standing.live.get(ref), standing.refusals.get(ref)
+            live = standing.live.get(ref)
+            refusal = standing.refusals.get(ref)
             if refusal and ref.type == JOB and "immutable" in refusal:
                 yield f"~ {ref} is made anew, and runs again"
             elif refusal:
@@ -146,7 +148,10 @@ class _Comparison:
                 yield from differ.of_object(ref, live, standing.foreseen.get(ref, item))
 
     def _release_differences(self) -> Iterator[str]:
-        built, release, differ, missing = self.built, self.standing.release, self._differ, self._missing()
+        built = self.built
+        release = self.standing.release
+        differ = self._differ
+        missing = self._missing()
         if built.installation and release:
             are_ours = bool(self.standing.receipt and self.standing.receipt.values == digest_of(release.values))
             yield from differ.of_values(release.values, built.installation.values, are_ours=are_ours)

@@ -24,7 +24,8 @@ def has_failed(item: Object) -> bool:
 
 
 def complaint(item: Object) -> str | None:
-    kind, status = Ref.of(item).type, item.get("status") or {}
+    kind = Ref.of(item).type
+    status = item.get("status") or {}
     if kind in _WORKLOADS:
         return _of_workload(item, status)
     if kind == ("", "Service"):
@@ -47,7 +48,8 @@ def complaint(item: Object) -> str | None:
 def _of_workload(item: Object, status: Object) -> str | None:
     if status.get("observedGeneration", 0) < item["metadata"].get("generation", 0):
         return "has not been taken up yet"
-    spec, strategy = item["spec"], item["spec"].get("updateStrategy", {})
+    spec = item["spec"]
+    strategy = item["spec"].get("updateStrategy", {})
     if item["kind"] == "DaemonSet":
         keys = ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable", "desiredNumberScheduled")
         wanted, updated, ready, present = (status.get(key, 0) for key in keys)

@@ -58,6 +58,7 @@ def _handed_on(container: dict[str, Any]) -> Iterator[str]:
 def _of_calico(item: Object, version: str) -> Iterator[str]:
     """Its operator has their names compiled in."""
     if Ref.of(item).type == ("operator.tigera.io", "Installation") and version:
-        registry, path = dig(item, "spec", "registry") or "quay.io", dig(item, "spec", "imagePath") or "calico"
+        registry = dig(item, "spec", "registry") or "quay.io"
+        path = dig(item, "spec", "imagePath") or "calico"
         prefix = f"{registry.rstrip('/')}/{path}/{dig(item, 'spec', 'imagePrefix') or ''}"
         yield from (f"{prefix}{name}:v{version.removeprefix('v')}" for name in _CALICO)

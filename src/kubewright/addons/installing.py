@@ -85,7 +85,8 @@ class Installer:
     async def finish(self) -> None:
         assert self.change.built
         built = await self._completed(self.change.built)
-        new, applier = receipt_for(built), self._applier(receipt_for(built))
+        new = receipt_for(built)
+        applier = self._applier(receipt_for(built))
         await self.kube.discover()
         release = await releases.read(self.kube, new.name, new.namespace) if new.has_release else None
         refs = [*placed(release.objects if release else (), new.namespace, ()), *map(Ref.of, built.first)]

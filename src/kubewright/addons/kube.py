@@ -69,13 +69,15 @@ class Kube:
         return None if answer.status_code == httpx.codes.NOT_FOUND else answer.json()
 
     async def list(self, kind: Kind, namespace: str = "", *, only_metadata: bool = False, **query: str) -> list[Object]:
-        path, accept = self._path(Ref(*kind, namespace, "")), _METADATA.format("List") if only_metadata else None
+        path = self._path(Ref(*kind, namespace, ""))
+        accept = _METADATA.format("List") if only_metadata else None
         answer = await self._request("GET", path, f"list each {kind[1]}", accept=accept, query=query)
         return answer.json()["items"] or []
 
     async def apply(self, item: Object, manager: str, *, dry_run: bool = False) -> Object:
         """Server-side."""
-        ref, item = Ref.of(item), for_applying(item)
+        ref = Ref.of(item)
+        item = for_applying(item)
         query = {"fieldManager": manager, "force": "true"} | ({"dryRun": "All"} if dry_run else {})
         answer = await self._request("PATCH", self._path(ref, item), f"take {ref}", query=query, body=item)
         return dict(answer.json())

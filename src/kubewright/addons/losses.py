@@ -80,7 +80,8 @@ def _is_unrendered(standing: Standing) -> bool:
 
 def _had(name: str, standing: Standing) -> dict[Ref, Object]:
     """What may be deleted in its name. An object that was there before kubewright applied it has no label."""
-    refs, live = standing.receipt.objects if standing.receipt else (), standing.live
+    refs = standing.receipt.objects if standing.receipt else ()
+    live = standing.live
     own = (name, standing.release.namespace) if standing.release else standing.receipt and standing.receipt.release
     plain = {ref: live[ref] for ref in refs if ref in live and is_ours(live[ref]) and not release_of(live[ref])}
     released = {ref: live[ref] for ref in refs if ref in live} | standing.released
@@ -123,7 +124,8 @@ def _remade_by_hooks(standing: Standing, built: Built) -> Iterator[Ref]:
     release = standing.release
     event = "upgrade" if release and release.was_deployed and release.namespace == built.bundle.namespace else "install"
     for hook in built.hooks:
-        ref, marks = Ref.of(hook), hook["metadata"]["annotations"]
+        ref = Ref.of(hook)
+        marks = hook["metadata"]["annotations"]
         is_deleted = "before-hook-creation" in marks.get("helm.sh/hook-delete-policy", "before-hook-creation")
         if ref.type in _HOLDS_DATA and ref in standing.live and event in marks["helm.sh/hook"] and is_deleted:
             yield ref

@@ -51,7 +51,8 @@ async def read_all(kube: Kube) -> dict[str, Receipt]:
 
 
 async def write(kube: Kube, cluster: str, receipt: Receipt) -> None:
-    ref, labels = _ref(receipt.name), {OWNER_LABEL: cluster, _LABEL: receipt.name}
+    ref = _ref(receipt.name)
+    labels = {OWNER_LABEL: cluster, _LABEL: receipt.name}
     metadata = {"name": ref.name, "namespace": ref.namespace, "labels": labels}
     data = {"receipt": base64.b64encode(receipt.model_dump_json().encode()).decode()}
     await kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}, "kubewright")

@@ -132,7 +132,8 @@ async def _build_all(
 
 
 def _with_release(name: str, standing: Standing, in_helm: Releases, cluster_wide: Collection[Kind]) -> Standing:
-    built, noted = standing.built, standing.receipt.release if standing.receipt else None
+    built = standing.built
+    noted = standing.receipt.release if standing.receipt else None
     wanted = (name, built.bundle.namespace) if built and built.installation else None
     release = next((in_helm[place] for place in (noted, wanted) if place and place in in_helm), None)
     if release:
@@ -176,7 +177,8 @@ async def _look(cluster: str, kube: Kube, name: str, standing: Standing) -> Stan
 async def _volumes(kube: Kube) -> dict[str, str]:
     found = {}
     for volume in await kube.list(("", "PersistentVolume")):
-        claim, metadata = dig(volume, "spec", "claimRef"), volume["metadata"]
+        claim = dig(volume, "spec", "claimRef")
+        metadata = volume["metadata"]
         name = f"{metadata['name']} (of {claim['namespace']}/{claim['name']})" if claim else metadata["name"]
         made_by = dig(metadata, "annotations", "pv.kubernetes.io/provisioned-by")
         found[name] = dig(volume, "spec", "csi", "driver") or made_by or ""

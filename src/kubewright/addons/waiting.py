@@ -27,7 +27,9 @@ async def described(kube: Kube, items: list[Object]) -> str:
 
 
 async def until_healthy(kube: Kube, refs: Iterable[Ref], name: str, timeout: int, report: Report) -> None:
-    deadline, pause, said = time.monotonic() + timeout, 0.2, ""
+    deadline = time.monotonic() + timeout
+    pause = 0.2
+    said = ""
     while items := await unwell(kube, refs):
         failed = list(filter(health.has_failed, items))
         if failed or time.monotonic() > deadline:
@@ -43,11 +45,13 @@ async def until_healthy(kube: Kube, refs: Iterable[Ref], name: str, timeout: int
         if text != said:
             report(said := text)
         await asyncio.sleep(pause)
-        refs, pause = [Ref.of(item) for item in items], min(pause * 1.3, 2)
+        refs = [Ref.of(item) for item in items]
+        pause = min(pause * 1.3, 2)
 
 
 async def until_gone(kube: Kube, refs: Collection[Ref], timeout: int, report: Report) -> None:
-    deadline, said = time.monotonic() + timeout, ""
+    deadline = time.monotonic() + timeout
+    said = ""
     while items := await _present(kube, refs):
         refs = [Ref.of(item) for item in items]
         if time.monotonic() > deadline:

@@ -21,7 +21,8 @@ def _engine() -> str:
 
 async def run(image: str, architecture: str, folder: Path, command: Sequence[str], *, fix: str) -> str:
     """It runs in a copy of `folder`, which is then copied back. Returns its output."""
-    engine, name = _engine(), f"kubewright-bundle-{secrets.token_hex(4)}"
+    engine = _engine()
+    name = f"kubewright-bundle-{secrets.token_hex(4)}"
     # On this machine's network, so that it has the same way out.
     flags = [f"--name={name}", f"--platform=linux/{architecture}", "--network=host", "--user=0", f"--workdir={_FOLDER}"]
     try:

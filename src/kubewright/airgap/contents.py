@@ -82,7 +82,8 @@ class Contents(_Entry):
 
     def complete(self, release: Release, architectures: Iterable[str]) -> Release:
         """In place of asking upstream. What the store has pinned stays."""
-        wanted, own = release.kubernetes, [x for x in self.releases if x.distribution == release.distribution]
+        wanted = release.kubernetes
+        own = [x for x in self.releases if x.distribution == release.distribution]
         if len(version_numbers(wanted)) < 3:
             fitting = [x.kubernetes for x in own if upstream.satisfies(x.kubernetes, wanted) or x.channel == wanted]
             if not fitting:

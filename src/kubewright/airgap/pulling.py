@@ -74,7 +74,8 @@ class Puller:
 
     def _access(self, host: str, private: Path) -> dict[str, str]:
         """With no login in the file, crane uses what `docker login` has saved."""
-        registry, variables = self.registries.get(host, Registry()), {}
+        registry = self.registries.get(host, Registry())
+        variables = {}
         if registry.password:
             login = base64.b64encode(f"{registry.username}:{self.reader.read(registry.password)}".encode()).decode()
             key = "https://index.docker.io/v1/" if host == "docker.io" else host

@@ -49,7 +49,8 @@ class Backup:
 
 def is_whole(snapshot: Path) -> bool:
     """etcd ends a snapshot with the checksum of all before it."""
-    checksum, tail = hashlib.sha256(), b""
+    checksum = hashlib.sha256()
+    tail = b""
     try:
         with gzip.open(snapshot) as stream:
             while data := stream.read(CHUNK):
@@ -91,7 +92,9 @@ def _pack(target: IO[bytes], members: Mapping[str, IO[bytes]], taken: datetime) 
     with tarfile.open(fileobj=target, mode="w|") as archive:
         for name, content in members.items():
             entry = tarfile.TarInfo(name)
-            entry.size, entry.mode, entry.mtime = content.seek(0, os.SEEK_END), 0o600, int(taken.timestamp())
+            entry.size = content.seek(0, os.SEEK_END)
+            entry.mode = 0o600
+            entry.mtime = int(taken.timestamp())
             content.seek(0)
             archive.addfile(entry, content)
 
@@ -145,7 +148,8 @@ def _document(archive: tarfile.TarFile, member: str, name: str, newest_format: i
 def _read_plain(archive: tarfile.TarFile, name: str, snapshot: Path) -> Backup:
     manifest = _document(archive, _MANIFEST, name, records.FORMAT)
     try:
-        copy, taken = StoreCopy.model_validate(manifest), datetime.fromisoformat(manifest["taken"]).astimezone(UTC)
+        copy = StoreCopy.model_validate(manifest)
+        taken = datetime.fromisoformat(manifest["taken"]).astimezone(UTC)
     except (ValueError, KeyError, TypeError):  # Their text would quote the secrets.
         raise _damaged(name, f"Its {_MANIFEST} lacks what a restore needs.") from None
     with replacing(snapshot) as stream:

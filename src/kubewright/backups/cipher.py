@@ -72,7 +72,8 @@ class Encrypting:
     def __init__(self, target: IO[bytes], keys: Keys) -> None:
         salt = os.urandom(_SALT_BYTES)
         target.write(_MAGIC + salt)
-        self._target, self._cipher = target, keys.cipher(salt).encryptor()
+        self._target = target
+        self._cipher = keys.cipher(salt).encryptor()
 
     def write(self, data: bytes) -> int:
         return self._target.write(self._cipher.update(data))
@@ -81,7 +82,8 @@ class Encrypting:
 class Decrypting:
     def __init__(self, source: IO[bytes], keys: Keys) -> None:
         salt = source.read(len(_MAGIC) + _SALT_BYTES).removeprefix(_MAGIC)
-        self._source, self._cipher = source, keys.cipher(salt).decryptor()
+        self._source = source
+        self._cipher = keys.cipher(salt).decryptor()
 
     def read(self, size: int) -> bytes:
         return self._cipher.update(self._source.read(size))

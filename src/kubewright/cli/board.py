@@ -56,12 +56,20 @@ class Board:
         done = sum(event.state == "done" for event in events)
         mark: RenderableType
         if active:
-            rank, mark, doing = 1, self.spinner, active[-1].text or active[-1].step.title
+            rank = 1
+            mark = self.spinner
+            doing = active[-1].text or active[-1].step.title
         elif failed:
-            rank, mark, doing = 0, text(("✗", "red")), f"failed to {failed[0].step.title}"
+            rank = 0
+            mark = text(("✗", "red"))
+            doing = f"failed to {failed[0].step.title}"
         elif done == len(steps):
-            rank, mark, doing = 3, text(("✓", "green")), "done"
+            rank = 3
+            mark = text(("✓", "green"))
+            doing = "done"
         else:
-            rank, mark, doing = 2, " ", "skipped" if len(events) == len(steps) else "waiting"
+            rank = 2
+            mark = " "
+            doing = "skipped" if len(events) == len(steps) else "waiting"
         bar = ProgressBar(len(steps), done + sum(event.fraction or 0 for event in active), width=12)
         return rank, [mark, text((subject, "bold")), bar, f"{done}/{len(steps)}", text(doing[:width])]

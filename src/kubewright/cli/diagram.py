@@ -28,7 +28,8 @@ _MOST_CHIPS = 12
 
 
 def svg_of(clusters: Iterable[tuple[ClusterSpec, Plan]]) -> str:
-    root, y = Element("svg", xmlns="http://www.w3.org/2000/svg", style="font: 12px monospace"), _GAP
+    root = Element("svg", xmlns="http://www.w3.org/2000/svg", style="font: 12px monospace")
+    y = _GAP
     SubElement(root, "rect", width="100%", height="100%", fill="#ffffff")
     for spec, plan in clusters:
         y = _cluster(root, spec, plan, y) + _GAP
@@ -52,7 +53,8 @@ def _cluster(root: Element, spec: ClusterSpec, plan: Plan, y: int) -> int:
 
 
 def _networks(spec: ClusterSpec) -> str:
-    mesh, network = mesh_of(spec), spec.network
+    mesh = mesh_of(spec)
+    network = spec.network
     named = {"WireGuard mesh": mesh and mesh_ranges(spec, mesh), "pods": network.pods, "services": network.services}
     ranges = [f"{name} {', '.join(as_list(own))}" for name, own in named.items() if own]
     return "; ".join(ranges if spec.kubernetes.is_managed else [*ranges, f"by {plugin_of(spec)}"])
@@ -89,7 +91,8 @@ def _balancer(spec: ClusterSpec, part: Part) -> tuple[str, Change]:
 
 
 def _pool(root: Element, spec: ClusterSpec, name: str, nodes: Sequence[Part], x: int, y: int) -> int:
-    width, pool = _COLUMN - 2 * _GAP, spec.pools.get(name)
+    width = _COLUMN - 2 * _GAP
+    pool = spec.pools.get(name)
     box, inner = _box(root, x, y, width, "#ffffff", "#d0d7de"), width - _GAP
     about = [pool.role, *as_list(pool.machine or ())] if pool else []
     size = pool and (f"{pool.autoscale.min} to {pool.autoscale.max}" if pool.autoscale else str(size_of(pool)))
@@ -111,7 +114,8 @@ def _chips(root: Element, chips: Sequence[tuple[str, Change]], left: int, y: int
         )
         width = round(len(label) * _LETTER) + _GAP
         if x + width > left + room:
-            x, y = left, y + _CHIP + _GAP // 2
+            x = left
+            y = y + _CHIP + _GAP // 2
         _closed(_box(root, x, y, width, fill, stroke), y + _CHIP)
         _text(root, label, x + _GAP // 2, y + _LINE - 1)
         x += width + _GAP // 2

@@ -33,7 +33,8 @@ def validate(shared: Shared) -> None:
         control_planes = counted(role_count(spec, "control-plane"), "control plane")
         workers = counted(role_count(spec, "worker"), "worker")
         if balancers := role_count(spec, "balancer"):
-            control_planes, workers = f"{control_planes}, {workers}", counted(balancers, "balancer node")
+            control_planes = f"{control_planes}, {workers}"
+            workers = counted(balancers, "balancer node")
         head = spec.kubernetes.distribution.upper() if spec.kubernetes.is_managed else control_planes
         kinds = ", ".join(sorted({provider.type for provider in providers_in_use(spec).values()}))
         show(f"{spec.name} is valid: {head} and {workers} on {kinds}{', in a mesh' * bool(mesh_of(spec))}.")

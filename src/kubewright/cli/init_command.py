@@ -38,7 +38,8 @@ def init(
             raise InputError(f"--{flag} is for a new file, and {shared.file} exists.", fix="Leave it out.")
         path = _write_pipeline(shared, ci, load(shared.file))
         return show_json({"pipeline": str(path)}) if shared.json else None
-    name, starter = _name(shared, name), starters.chosen(provider, distribution, preset)
+    name = _name(shared, name)
+    starter = starters.chosen(provider, distribution, preset)
     if os.path.lexists(shared.file):
         raise RefusedError(f"{shared.file} already exists.", fix="Edit it, or name another file with -f.")
     if ci and (store is None or starter == Target.local):

@@ -35,7 +35,8 @@ def plans(results: Mapping[str, "Plan | KubewrightError"]) -> str:
     rows = [f"| `{name}` | {_summary(result)} |" for name, result in results.items()]
     head = "\n".join(["### kubewright plan", "", "| Cluster | Plan |", "| --- | --- |", *rows, ""])
     bodies = {name: lines for name, result in results.items() if (lines := _lines_of(result))}
-    room, sections = LARGEST - _size(head), {}
+    room = LARGEST - _size(head)
+    sections = {}
     # The shortest first, so that what they leave of their share goes to the longer ones.
     for done, name in enumerate(sorted(bodies, key=lambda name: sum(_size(text) for _, text in bodies[name]))):
         sections[name] = _section(name, bodies[name], room // (len(bodies) - done))
@@ -65,7 +66,8 @@ def _summary(result: "Plan | KubewrightError") -> str:
 
 def _section(name: str, lines: list[_Line], room: int) -> str:
     is_open = any(rank == _Rank.DANGER for rank, _ in lines)
-    start, end = f"\n<details{' open' * is_open}><summary><code>{name}</code></summary>\n\n", "\n</details>\n"
+    start = f"\n<details{' open' * is_open}><summary><code>{name}</code></summary>\n\n"
+    end = "\n</details>\n"
     return start + _block(lines, room - _size(start + end)) + end
 
 

@@ -18,7 +18,8 @@ _MOST_NAMED = 3
 
 def tell_times(outcomes: Sequence["Outcome"], trace: Path | None, *, by_name: bool = False) -> None:
     for outcome in (outcome for outcome in outcomes if outcome.endings):
-        parts, subject = longest(outcome.endings)[:_MOST_NAMED], f"{outcome.plan.cluster}: " * by_name
+        parts = longest(outcome.endings)[:_MOST_NAMED]
+        subject = f"{outcome.plan.cluster}: " * by_name
         rest = outcome.seconds - sum(seconds for _, seconds in parts)
         named = (f"{seconds:.1f} s to {title}" for title, seconds in (("plan", outcome.planning_seconds), *parts))
         tell((f"{subject}Time: {'; '.join(named)}; {rest:.1f} s for all else.", "dim"))

@@ -33,7 +33,8 @@ async def with_addon_health(workspace: Workspace, seen: Observation, status: Sta
 async def survey_addons(
     workspace: Workspace, spec: ClusterSpec, seen: Observation, intent: Intent, version: str
 ) -> Survey:
-    bundles, record = bundles_of(spec), seen.record
+    bundles = bundles_of(spec)
+    record = seen.record
     # What rescues a cluster must not depend on a chart's repository.
     if intent.restores or intent.forget or not (bundles or (record and record.has_addons)):
         return Survey()

@@ -238,7 +238,8 @@ class Cluster:
 
     def merge_kubeconfig(self, path: Path | None = None) -> tuple[Path, str]:
         """Returns the file that was changed, and the name of this cluster's context in it."""
-        path, ours = path or kubeconfig.users_path(), self.kubeconfig_data()
+        path = path or kubeconfig.users_path()
+        ours = self.kubeconfig_data()
         kubeconfig.merge(ours, path, origin=str(self._store().folder.resolve()))
         return path, ours["current-context"]
 

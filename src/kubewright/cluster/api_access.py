@@ -34,7 +34,8 @@ def reach(workspace: Workspace, managed: ManagedRecord | None = None) -> context
 async def _through_ssh(workspace: Workspace, record: ClusterRecord) -> AsyncIterator[Kube]:
     """So the API need not be open to this machine."""
     connections = workspace.connections
-    admin, targets = workspace.distribution.admin(workspace.secrets()), targets_of(workspace.spec, record)
+    admin = workspace.distribution.admin(workspace.secrets())
+    targets = targets_of(workspace.spec, record)
     members = [name for name, node in record.control_planes.items() if node.joined or connections.existing(name)]
     members.sort(key=lambda name: connections.existing(name) is None)
     failures = []

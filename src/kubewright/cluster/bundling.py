@@ -54,7 +54,8 @@ def make(spec: ClusterSpec, folder: Path, out: Path | None, listener: Listener |
         raise InputError("local machines download nothing, so they take no bundle.", fix="Run kubewright prepare.")
     if out is None and spec.kubernetes.install.bundle is None:
         raise InputError("The bundle has no name.", fix="Give --out FILE, or set kubernetes.install.bundle.")
-    path, reader = out or files.resolve(offline.settings_of(spec).file, folder), SecretReader(folder, Masker())
+    path = out or files.resolve(offline.settings_of(spec).file, folder)
+    reader = SecretReader(folder, Masker())
     with bundle_file.writing(path) as writer, tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as work:
         gathering = _Gathering(spec, reader, offline.authority_of(spec, reader), writer, Path(work).absolute())
         steps = in_turn(Step(id=title, title=title, reason="", action=_Part(x)) for title, x in _PARTS.items())
@@ -126,7 +127,8 @@ class _Gathering:
         kubernetes = self.spec.kubernetes
         more = ({"version": version, "channel": None} for version in offline.settings_of(self.spec).versions)
         for wanted in (kubernetes, *(kubernetes.model_copy(update=other) for other in more)):
-            release, mirror = upstream.wanted_release(wanted, None), kubernetes.install.mirror
+            release = upstream.wanted_release(wanted, None)
+            mirror = kubernetes.install.mirror
             release = await lookups.complete(release, set(), mirror, authority=self.authority)
             if any(other.kubernetes == release.kubernetes for other in self.releases):
                 continue
@@ -135,7 +137,8 @@ class _Gathering:
                 for item in upstream.downloads(release, architecture):
                     checksums[item.path] = self.writer.add(await self.fetch(item, report))
                 for item in own_images.archives(self.spec, release, architecture):
-                    name, checksum = item.path.rpartition("/")[2], self.writer.add(await self.fetch(item, report))
+                    name = item.path.rpartition("/")[2]
+                    checksum = self.writer.add(await self.fetch(item, report))
                     archive = {"name": name, "architecture": architecture, "checksum": checksum}
                     self.images.append(Image(**archive, suffix="tar.zst", kubernetes=release.kubernetes))
             self.releases.append(release.model_copy(update={"checksums": checksums}))
@@ -149,10 +152,8 @@ class _Gathering:
             self.programs.append(Programs(platform=name, pins=programs.PINS, files=found))
 
     async def gather_charts(self, report: Report) -> None:
-        version, lenient = (
-            self.releases[0].kubernetes.partition("+")[0],
-            _MadeUpSecrets(self.reader.folder, self.reader.masker),
-        )
+        version = self.releases[0].kubernetes.partition("+")[0]
+        lenient = _MadeUpSecrets(self.reader.folder, self.reader.masker)
         for bundle in bundles_of(self.spec):
             report(bundle.name)
             for address, path in (await sources.downloads(bundle, self.reader)).items():
@@ -170,10 +171,8 @@ class _Gathering:
         self.warnings += offline.warnings(self.spec, self.builts)
 
     async def gather_packages(self, report: Report) -> None:
-        systems, fix = (
-            offline.settings_of(self.spec).systems,
-            "Check kubernetes.install.bundle.systems and os.packages.",
-        )
+        systems = offline.settings_of(self.spec).systems
+        fix = "Check kubernetes.install.bundle.systems and os.packages."
         if not systems:
             self.warnings.append(
                 f"The bundle has no packages, so hosts must have {', '.join(self._package_names('debian'))} or their "
@@ -241,7 +240,8 @@ class _Gathering:
     async def _pull(self, name: str, *, is_vital: bool) -> dict[str, str]:
         """Checksums by architecture. A workload may well be meant for only one of the cluster's."""
         puller = pulling.Puller(self.spec.kubernetes.registries, self.reader, self.authority)
-        found, archive = {}, self.work / f"{key_of(name)}.tar"
+        found = {}
+        archive = self.work / f"{key_of(name)}.tar"
         for architecture in self.architectures:
             if await puller.pull(name, architecture, archive):
                 found[architecture] = self.writer.add(archive)
@@ -254,7 +254,8 @@ class _Gathering:
         return found
 
     async def _ask_kubeadm(self, release: Release, report: Report) -> str:
-        is_linux, systems = sys.platform == "linux", offline.settings_of(self.spec).systems
+        is_linux = sys.platform == "linux"
+        systems = offline.settings_of(self.spec).systems
         architecture = oci.ARCHITECTURES.get(platform.machine(), "amd64")
         if not (is_linux or systems):
             fix = "Name the hosts' system in kubernetes.install.bundle.systems, and it runs in a container of that."

@@ -56,8 +56,10 @@ class Fleet:
         return self._change(lambda cluster, **own: cluster.destroy(**own), options)
 
     def _change(self, change: Callable[..., Outcome], options: FleetOptions) -> Results[Outcome]:
-        crew, plans = Crew[Outcome](self.at_once), dict[str, Plan]()
-        approve, listener = options.get("approve"), options.get("on_event")
+        crew = Crew[Outcome](self.at_once)
+        plans = dict[str, Plan]()
+        approve = options.get("approve")
+        listener = options.get("on_event")
 
         def job(cluster: Cluster) -> Outcome:
             def wait_for_all(plan: Plan) -> bool:

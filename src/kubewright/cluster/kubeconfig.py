@@ -39,7 +39,8 @@ def build(record: ClusterRecord, admin: Credentials) -> dict[str, Any]:
     def encoded(text: str) -> str:
         return base64.b64encode(text.encode()).decode()
 
-    urls, user = api_urls(record), f"{record.name}-admin"
+    urls = api_urls(record)
+    user = f"{record.name}-admin"
     authority = {"certificate-authority-data": encoded(admin.authority)}
     authority |= {"tls-server-name": SERVER_NAME} if server_name(record) else {}
     login = {"client-certificate-data": encoded(admin.certificate), "client-key-data": encoded(admin.key)}

@@ -161,7 +161,8 @@ class _Maker:
         return self._carried(port, path, _OF_A_PORT, handled=("pools",)) | {"pools": kept or None}
 
     def _pool(self, name: str, pool: Pool) -> dict[str, Any]:
-        path, count = ("pools", name), min(largest_size_of(pool), 1)
+        path = ("pools", name)
+        count = min(largest_size_of(pool), 1)
         settings = self._carried(pool, path, _OF_A_POOL, handled=("count", "provider")) | {"count": count}
         if pool.count is not None and pool.count != count:
             self._note((*path, "count"), f"1, not {size_of(pool)}")

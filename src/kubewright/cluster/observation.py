@@ -73,7 +73,8 @@ async def observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_ba
 
 
 async def _observe(workspace: Workspace, spec: ClusterSpec | None, *, wait_for_batches: bool) -> Observation:
-    record, connections = workspace.record(), workspace.connections
+    record = workspace.record()
+    connections = workspace.connections
     provider = workspace.provider
     inventory = await provider.observe(workspace.store.cluster)
     # A run that was killed may not have noted the addresses of the machines that it made.

@@ -39,7 +39,8 @@ async def looked_up(
     """With its exact version and its checksums."""
     if bundle := await workspace.checked_bundle():
         return bundle.contents.complete(release, sorted(architectures) if strict else bundle.contents.architectures)
-    mirror, authority = spec.kubernetes.install.mirror, authority_of(spec, workspace.reader)
+    mirror = spec.kubernetes.install.mirror
+    authority = authority_of(spec, workspace.reader)
     return await lookups.complete(release, architectures, mirror, strict=strict, authority=authority)
 
 

@@ -32,13 +32,17 @@ def of_machines(
     leaving: Collection[str],
     steps: Iterable[Step[Any]],
 ) -> tuple[Part, ...]:
-    steps, only = list(steps), next(iter(providers_in_use(spec)))
-    busy, ids, before = {x.node for x in steps}, set(map(kind_of, steps)), stored.nodes if stored else {}
+    steps = list(steps)
+    only = next(iter(providers_in_use(spec)))
+    busy = {x.node for x in steps}
+    ids = set(map(kind_of, steps))
+    before = stored.nodes if stored else {}
     parts = []
     for name, node in record.nodes.items():
         change = _change(was=name in before and before[name].joined, stays=name not in leaving, has_steps=name in busy)
         parts.append(Part("node", name, node.provider or only, change, node.pool))
-    wanted, had = spec.balancers or {}, [*stored.balancers, *stored.balancer_pools] if stored else []
+    wanted = spec.balancers or {}
+    had = [*stored.balancers, *stored.balancer_pools] if stored else []
     for key in dict.fromkeys((*wanted, *had)):
         own = [x for x in parts if key in wanted and x.kind == "node" and x.pool in (wanted[key].pool or ())]
         has_steps = ("balancer" if key == spec.api.balancer else f"balancer:{key}") in ids
@@ -50,7 +54,8 @@ def of_machines(
 
 def of_managed(spec: ClusterSpec, present: Collection[str], steps: Iterable[Step[Any]]) -> tuple[Part, ...]:
     """The cloud has the nodes, so one part stands for all of a pool's. `present` are the pools that it has."""
-    busy, provider = {step.node for step in steps}, provider_key(spec)
+    busy = {step.node for step in steps}
+    provider = provider_key(spec)
     return tuple(
         Part(
             "node", pool, provider, _change(was=pool in present, stays=pool in spec.pools, has_steps=pool in busy), pool

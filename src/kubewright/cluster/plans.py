@@ -46,7 +46,8 @@ async def observed(spec: ClusterSpec, workspace: Workspace) -> Observation:
 
 async def convergence(spec: ClusterSpec, file: str, workspace: Workspace, seen: Observation, intent: Intent) -> Plan:
     supplies = await gather_supplies(workspace, spec, seen, file, rotates_token=intent.rotates_token)
-    provider, intent = workspace.provider, replace(intent, allow=workspace.allow)
+    provider = workspace.provider
+    intent = replace(intent, allow=workspace.allow)
     seen = replace(seen, dns=await dns.survey(spec, seen.record, workspace.reader, workspace.allow, seen.real_hosts))
     addons = await survey_addons(workspace, spec, seen, intent, (supplies.release, *supplies.hops)[-1].kubernetes)
     basis = basis_of(spec, seen.record, addons)
@@ -113,7 +114,8 @@ async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
         unseen = {node: error for node, error in seen.unseen.items() if node in own}
         seen = replace(seen, unseen=unseen, inventory=await workspace.provider.observe_for_removal(name))
     seen = replace(seen, dns=await dns.survey_for_removal(spec, seen.record, workspace.reader, workspace.allow))
-    targets, protected = targets_of(spec, seen.record), bool(spec and spec.protect)
+    targets = targets_of(spec, seen.record)
+    protected = bool(spec and spec.protect)
     provider = workspace.provider
     return plan_removal(
         name, seen, targets, provider, workspace.distribution, workspace.allow, protected=protected, spec=spec
@@ -121,7 +123,8 @@ async def removal(spec: ClusterSpec | None, workspace: Workspace) -> Plan:
 
 
 async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
-    provider, release = workspace.provider, wanted_release(spec, workspace)
+    provider = workspace.provider
+    release = wanted_release(spec, workspace)
     if provider.traits.built_in is None:
         release = await offline.looked_up(workspace, spec, release, ARCHITECTURES, strict=False)
         workspace.store.save_prepared(release)

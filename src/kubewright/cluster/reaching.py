@@ -52,7 +52,8 @@ def _ways_in(spec: ClusterSpec | None, record: ClusterRecord | None, target: Tar
     """The file may name a way that is not open yet, and the store one that has been closed since."""
     if not (spec and record and (node := record.machines.get(target.name))):
         return [target]
-    wanted, pool = target.ssh, spec.pools.get(node.pool)
+    wanted = target.ssh
+    pool = spec.pools.get(node.pool)
     if target.made_by_us and (node is record.gateway or (pool and node.provider in ("", provider_name(spec, pool)))):
         wanted = inherit(spec.ssh, *([pool.ssh] if pool else []))
     ways: dict[object, Target] = {}

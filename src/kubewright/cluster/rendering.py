@@ -35,7 +35,8 @@ UNKNOWN_MACHINE = Machine(architecture="<architecture>", interface="<interface>"
 
 def layout_of(spec: ClusterSpec) -> tuple[Layout, Distribution]:
     """With placeholders for all that is not in the file."""
-    provider, distribution = provider_for(spec), distribution_for(spec)
+    provider = provider_for(spec)
+    distribution = distribution_for(spec)
     layout = Layout(spec, _record(spec, provider), provider.traits, distribution.placeholder_secrets(), _secrets(spec))
     return layout, distribution
 
@@ -56,10 +57,12 @@ def scene_of(spec: ClusterSpec) -> Scene:
 
 def rendered(spec: ClusterSpec) -> dict[str, str]:
     """Each file's text, by its path under the cluster's folder."""
-    scene, texts = scene_of(spec), dict[str, str]()
+    scene = scene_of(spec)
+    texts = dict[str, str]()
     provider, nodes, layout, distribution = scene.provider, scene.nodes, scene.layout, scene.distribution
     for node in (node for node in nodes if spec.providers[node.provider].type == "hetzner"):
-        keys, is_microos = ["<public key>"], "microos" in (node.server.image or "").lower()
+        keys = ["<public key>"]
+        is_microos = "microos" in (node.server.image or "").lower()
         first_boot = user_data(
             hostname=node.name, user=node.ssh.user, port=node.ssh.port, public_keys=keys, is_immutable=is_microos
         )
@@ -69,7 +72,8 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
         if isinstance(action := step.action, OnHost):
             host, script = action.target.name, action.batch.script
         elif isinstance(action, OnCluster):
-            host, script = action.through[0].name, distribution.api_script(action.batch.script)
+            host = action.through[0].name
+            script = distribution.api_script(action.batch.script)
         else:
             continue
         texts |= {f"nodes/{host}{file.path}": file.content for file in action.batch.files}
@@ -79,7 +83,8 @@ def rendered(spec: ClusterSpec) -> dict[str, str]:
 
 
 def write(spec: ClusterSpec, out: Path) -> list[Path]:
-    folder, texts = out / spec.name, (managed.rendered if spec.kubernetes.is_managed else rendered)(spec)
+    folder = out / spec.name
+    texts = (managed.rendered if spec.kubernetes.is_managed else rendered)(spec)
     if folder.exists() and any(folder.iterdir()):
         if not (folder / _MARKER).exists():
             raise RefusedError(f"{folder} holds files that render did not write.", fix="Choose another --out.")
@@ -102,14 +107,16 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
     elif release.kubernetes.count(".") == 1:
         release = release.model_copy(update={"kubernetes": f"{release.kubernetes}.<patch>"})
     checksums = {item.path: "<checksum>" for item in upstream.downloads(release, UNKNOWN_MACHINE.architecture)}
-    nodes, mesh = nodes_of(spec), mesh_of(spec)
+    nodes = nodes_of(spec)
+    mesh = mesh_of(spec)
     ranges = pod_ranges(spec, [node.name for node in nodes if not node.is_balancer], {})
     records = {node.name: _node(spec, node, ranges.get(node.name, ())) for node in nodes}
     balancer = "<balancer address>" if spec.api.balancer or provider_of(spec).type == "local" else None
     balancer = None if api_pools_of(spec) else balancer
     in_mesh, providers = None, {}
     if mesh:
-        roster, nothing = Roster(nodes, [], frozenset(), frozenset(), frozenset()), Observation()
+        roster = Roster(nodes, [], frozenset(), frozenset(), frozenset())
+        nothing = Observation()
         private = {name: node.node_addresses for name, node in records.items()}
         in_mesh, fields = mesh_allocation.in_mesh(spec, mesh, roster, nothing, private)
         for name, own in mesh_allocation.mesh_addresses(spec, mesh, roster, nothing).items():
@@ -133,7 +140,8 @@ def _record(spec: ClusterSpec, provider: Provider) -> ClusterRecord:
 
 
 def _node(spec: ClusterSpec, node: Node, ranges: tuple[str, ...]) -> NodeRecord:
-    provider, own = spec.providers[node.provider], tuple(_address(spec, node, family) for family in families(spec))
+    provider = spec.providers[node.provider]
+    own = tuple(_address(spec, node, family) for family in families(spec))
     is_public = provider.type not in ("local", "static") and has_public_address(provider, node.server, 4)
     is_aws = provider.type == "aws"
     return NodeRecord(

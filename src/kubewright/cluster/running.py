@@ -58,19 +58,22 @@ class Command:
             shutil.rmtree(workspace.scratch, ignore_errors=True)
             stack.callback(shutil.rmtree, workspace.scratch, ignore_errors=True)
             start = time.monotonic()
-            plan, planning = runner.run(make(workspace)), time.monotonic() - start
+            plan = runner.run(make(workspace))
+            planning = time.monotonic() - start
             _require_allowances(plan)
             with in_background(runner):
                 if (approve := options.get("approve")) and not approve(plan):
                     raise RefusedError("The plan was not approved. Nothing was changed.")
-            start, listener = time.monotonic(), options.get("on_event") or (lambda event: None)
+            start = time.monotonic()
+            listener = options.get("on_event") or (lambda event: None)
             # Only a run that has looked at the control planes knows that none has a newer copy.
             if workspace.has_newest_store and name != "destroy":
                 runner.run(workspace.mirror())
             assert workspace.tenure
             steps = [replace(step, action=Rebindable(step)) for step in plan.steps]
             endings = run_gently(runner, steps, workspace, listener, workspace.tenure)
-        seconds, warnings = time.monotonic() - start, tuple(workspace.warnings)
+        seconds = time.monotonic() - start
+        warnings = tuple(workspace.warnings)
         outcome = Outcome(
             plan=plan, endings=tuple(endings), warnings=warnings, seconds=seconds, planning_seconds=planning, log=log
         )

@@ -58,7 +58,8 @@ class Status:
 def assess(spec: ClusterSpec | None, seen: Observation, catalogue: Catalogue, distribution: Distribution) -> Status:
     record = seen.record
     assert record
-    provider, nodes = provider_for(spec, record), []
+    provider = provider_for(spec, record)
+    nodes = []
     wanted = roster_of(spec, seen, Intent(), provider).staying if spec else []
     held = {name: distribution.read_certificates(spec, facts.sections) for name, facts in seen.members.items()}
     for name, node in record.nodes.items():

@@ -29,7 +29,8 @@ class StoredBackup:
 
 def shelves_of(workspace: Workspace) -> list[Shelf]:
     """The folder on this machine comes first."""
-    shelves, settings = workspace.store.backup_shelves(), workspace.backups
+    shelves = workspace.store.backup_shelves()
+    settings = workspace.backups
     if settings and settings.url:
         shelves.append(open_bucket(settings, workspace.reader).below(workspace.store.cluster))
     return list({shelf.place: shelf for shelf in shelves}.values())
@@ -104,10 +105,12 @@ async def open_backup(workspace: Workspace, seen: Observation, name: str | None)
     """By name or path, or else the newest. It is checked to its last byte."""
     if name == "":
         raise InputError("The backup's name is empty.", fix="Give a name or a path, or leave it out.")
-    scratch, passphrases = workspace.scratch, passphrases_of(workspace)
+    scratch = workspace.scratch
+    passphrases = passphrases_of(workspace)
     if name and Path(name).is_file():
         return archive.read(Path(name), Path(name).stem, passphrases, scratch)
-    catalogue, path = Catalogue.of(workspace, seen), scratch / "backup.tar"
+    catalogue = Catalogue.of(workspace, seen)
+    path = scratch / "backup.tar"
     entry = catalogue.choose(name, workspace.store.cluster, seen.record.id if seen.record else None)
     failures = []
     for place in catalogue.places[entry]:

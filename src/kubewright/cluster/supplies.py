@@ -49,7 +49,8 @@ class Supplies:
 
 
 def wanted_release(spec: ClusterSpec, workspace: Workspace) -> Release:
-    record, prepared = workspace.record(), workspace.store.prepared()
+    record = workspace.record()
+    prepared = workspace.store.prepared()
     wanted = upstream.wanted_release(spec.kubernetes, record.release if record else prepared)
     checksums = (prepared.checksums if prepared else {}) | wanted.checksums
     built_in = provider_for(spec).built_in_release(wanted.kubernetes)
@@ -125,9 +126,11 @@ def _server_password(workspace: Workspace, token: Secret, stored: dict[str, str]
 async def gather_supplies(
     workspace: Workspace, spec: ClusterSpec, seen: Observation, file: str, *, rotates_token: bool = False
 ) -> Supplies:
-    record, provider = seen.record, provider_for(spec)
+    record = seen.record
+    provider = provider_for(spec)
     stored = workspace.secrets() if record else {}
-    secrets, distribution = dict(stored), distribution_for(spec)
+    secrets = dict(stored)
+    distribution = distribution_for(spec)
     if distribution.placeholder_secrets().keys() - secrets.keys():  # Also for a record of another that built nothing.
         secrets |= distribution.new_secrets()
     if spec.kubernetes.token:
@@ -147,7 +150,8 @@ async def gather_supplies(
         public_keys[""] = (
             await workspace.connections.unlock_keys(Target("", "", spec.ssh, made_by_us=True))
         ).public_key
-    wanted, failure = wanted_release(spec, workspace), None
+    wanted = wanted_release(spec, workspace)
+    failure = None
     bundle = await workspace.checked_bundle()
     if not version_numbers(wanted.kubernetes):  # Only the channel can tell which versions lie on the way.
         wanted = await offline.looked_up(workspace, spec, wanted, set())

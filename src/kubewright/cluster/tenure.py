@@ -132,7 +132,8 @@ class Tenure:
             return None
 
     async def _renew_all(self) -> None:
-        start, record = time.time(), self.store.record()
+        start = time.time()
+        record = self.store.record()
         names = {*self._leases, *(record.control_planes if record else ())}
         answers = list(filter(None, await asyncio.gather(*map(self._renew, names))))
         for answer in answers:

@@ -98,7 +98,8 @@ class Workspace:
     def open(
         cls, store: Store, masker: Masker, allow: Collection[str], ask: AskPassphrase | None, lock: Lease | None
     ) -> "Workspace":
-        reader, allowed = SecretReader(store.beside, masker), checked_allowances(allow)
+        reader = SecretReader(store.beside, masker)
+        allowed = checked_allowances(allow)
         host_keys = HostKeys(store.host_keys(), "host-key" in allowed, store.save_host_keys if lock else None)
         connections = Connections(Keyring(reader, ask), host_keys)
         workspace = cls(store, reader, connections, allowed, tenure=Tenure(store, lock, connections) if lock else None)

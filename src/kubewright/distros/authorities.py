@@ -17,7 +17,8 @@ def generate(common_names: Mapping[str, str]) -> dict[str, str]:
     """For each name, the secrets NAME.crt and NAME.key."""
     made: dict[str, str] = {}
     for name, common_name in common_names.items():
-        key, subject = new_key(), x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+        key = new_key()
+        subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
         builder = _builder(subject, subject, key, days=3650, is_authority=True)
         made |= {f"{name}.crt": _signed(builder, key), f"{name}.key": pem(key)}
     return made
@@ -29,7 +30,8 @@ def admin(stored: Mapping[str, str], *, signer: str, group: str) -> Credentials:
     authority_key = serialization.load_pem_private_key(stored[f"{signer}.key"].encode(), password=None)
     assert isinstance(authority_key, ec.EllipticCurvePrivateKey)
     organization = x509.NameAttribute(NameOID.ORGANIZATION_NAME, group)
-    subject, key = x509.Name([organization, x509.NameAttribute(NameOID.COMMON_NAME, "kubewright-admin")]), new_key()
+    subject = x509.Name([organization, x509.NameAttribute(NameOID.COMMON_NAME, "kubewright-admin")])
+    key = new_key()
     builder = (
         _builder(subject, authority.subject, key, days=365, is_authority=False)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)

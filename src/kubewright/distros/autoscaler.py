@@ -36,7 +36,8 @@ def part(settings: Mapping[str, str], digest: str, token: str, group: str) -> Pa
             ",".join(f"metadata.name!={x}" for x in names),
         ),
     ]
-    title, objects = "publish how autoscaled nodes join", frozenset(f"secret/{name}" for name in names)
+    title = "publish how autoscaled nodes join"
+    objects = frozenset(f"secret/{name}" for name in names)
     return Part(PART, title, Batch("\n".join(commands)), objects, digest)
 
 

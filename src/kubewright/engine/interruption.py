@@ -84,7 +84,8 @@ def run_gently(
     runner: Runner, steps: Sequence[Step[Context]], context: Context, listener: Listener, permit: Permit
 ) -> list[Event]:
     """Raises KeyboardInterrupt afterwards if there was one."""
-    stop, loop = asyncio.Event(), runner.plain.get_loop()
+    stop = asyncio.Event()
+    loop = runner.plain.get_loop()
     latest: dict[str, Event] = {}
     owns_signals = threading.current_thread() is threading.main_thread()
 
@@ -117,7 +118,8 @@ def run_gently(
 
 
 async def _while_permitted(run: Coroutine[Any, Any, list[Event]], permit: Permit) -> list[Event]:
-    work, loss = asyncio.create_task(run), asyncio.create_task(permit.lost.wait())
+    work = asyncio.create_task(run)
+    loss = asyncio.create_task(permit.lost.wait())
     try:
         await asyncio.wait([work, loss], return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -44,7 +44,8 @@ def linked(steps: Iterable[Step[Context]]) -> tuple[Step[Context], ...]:
 
     A link to `a` is also one to each `a@b`.
     """
-    steps, meant = tuple(steps), defaultdict(list)
+    steps = tuple(steps)
+    meant = defaultdict(list)
     for step in steps:
         for name in {step.id, kind_of(step)}:
             meant[name].append(step.id)

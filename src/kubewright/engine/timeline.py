@@ -12,7 +12,9 @@ _MICROSECONDS = 1_000_000
 
 def critical_path(endings: Sequence["Event"]) -> list["Event"]:
     """From the first to the last. Each is what the next one waited for longest."""
-    by_id, path, candidates = {ending.step.id: ending for ending in endings}, [], list(endings)
+    by_id = {ending.step.id: ending for ending in endings}
+    path = []
+    candidates = list(endings)
     while candidates:
         path.append(last := max(candidates, key=lambda ending: ending.at))
         candidates = [by_id[link] for link in (*last.step.needs, *last.step.after)]

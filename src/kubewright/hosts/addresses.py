@@ -32,12 +32,15 @@ def choose(
     links = [link for link in links if ip_address(link.address).version == family]
     usable = [link for link in links if link.address not in unusable]
     if wanted := [str(ip_address(address)) for address in given if ip_address(address).version == family]:
-        candidates, among = [link for link in links if link.address in wanted], f"equal to {wanted[0]}"
+        candidates = [link for link in links if link.address in wanted]
+        among = f"equal to {wanted[0]}"
     elif ranges := [text for text in declared if ip_network(text).version == family]:
-        candidates, among = [link for link in usable if within(link.address, ranges)], f"in {', '.join(ranges)}"
+        candidates = [link for link in usable if within(link.address, ranges)]
+        among = f"in {', '.join(ranges)}"
     else:
         by_ssh = [link for link in usable if link.address == ssh_address]
-        candidates, among = by_ssh or [link for link in usable if link.is_default] or usable, "of its own"
+        candidates = by_ssh or [link for link in usable if link.is_default] or usable
+        among = "of its own"
     if len({link.address for link in candidates}) != 1:
         amount = f"several IPv{family} addresses" if candidates else f"no IPv{family} address"
         listed = [f"{link.address} on {link.interface}{'' if link in usable else ' (shared)'}" for link in links]

@@ -35,7 +35,9 @@ def floating_ip(address: str, name: str = "floating-ip") -> Component:
 
 def default_route(gateway: str, dns_servers: Sequence[str] = HETZNER_DNS) -> Component:
     """It has to come before all that downloads. `dns_servers` are used only while the host has no others."""
-    name, scripts, keep = "default-route", ["os_network.sh"], sh("keep_route", gateway, *dns_servers)
+    name = "default-route"
+    scripts = ["os_network.sh"]
+    keep = sh("keep_route", gateway, *dns_servers)
     files = script_service(name, "The way out", scripts, keep, "Restart=always", "RestartSec=2", after="network.target")
     failure = sh("fail", f"There is no way to the gateway {gateway}.", "Check that the private network is attached.")
     wait = f"wait_until 60 {sh('has_route', gateway)} || {{ unit_log kubewright-{name}; {failure}; }}"
@@ -46,7 +48,8 @@ def default_route(gateway: str, dns_servers: Sequence[str] = HETZNER_DNS) -> Com
 
 def nat_router(network_range: str) -> Component:
     name, scripts = "nat-router", ["os_network.sh"]
-    start, retry = sh("start_nat", network_range), ("Restart=on-failure", "RestartSec=2")
+    start = sh("start_nat", network_range)
+    retry = ("Restart=on-failure", "RestartSec=2")
     after = "network-online.target nftables.service"
     files = script_service(name, "NAT for the private network", scripts, start, *ONCE, *retry, after=after)
     check = "nft list table inet kubewright-nat\ngrep -qx 1 /proc/sys/net/ipv4/ip_forward"

@@ -46,7 +46,8 @@ def user_data(
         account |= {"sudo": "ALL=(ALL) NOPASSWD:ALL", "shell": "/bin/bash", "no_user_group": True}
     moving = [["bash", "-c", _moving_sshd(port)]] * (port != 22)
     if moving and packed:
-        files, moving = (*files, File(_MOVE_SSHD, _moving_sshd(port))), [["bash", _MOVE_SSHD]]
+        files = (*files, File(_MOVE_SSHD, _moving_sshd(port)))
+        moving = [["bash", _MOVE_SSHD]]
     large = [file for file in files if packed and len(file.content) > _LARGEST_UNPACKED]
     config: dict[str, Any] = {
         **({"hostname": hostname} if hostname else {}),

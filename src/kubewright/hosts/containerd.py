@@ -82,10 +82,12 @@ def service(
 def _refuse_other_versions_plugins(version: str, settings: dict[str, Any]) -> None:
     plugins = settings.get("plugins", {})
     if version.startswith("1."):
-        wrong, right = sorted({_CRI_RUNTIME, _CRI_IMAGES} & plugins.keys()), CRI_1
+        wrong = sorted({_CRI_RUNTIME, _CRI_IMAGES} & plugins.keys())
+        right = CRI_1
     else:
         moved = [key for key in plugins.get(CRI_1, {}) if not re.search("stream|tcp_service", key)]
-        wrong, right = [CRI_1] * bool(moved), f"{_CRI_RUNTIME} or {_CRI_IMAGES}"
+        wrong = [CRI_1] * bool(moved)
+        right = f"{_CRI_RUNTIME} or {_CRI_IMAGES}"
     if wrong:
         what = f"containerd {version} does not read kubernetes.config.containerd.plugins.{wrong[0]}."
         raise InputError(what, fix=f"Move those settings to {right}.")

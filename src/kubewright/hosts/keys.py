@@ -107,7 +107,8 @@ class Keyring:
         return self._named[key, passphrase]
 
     async def _unlock(self, key: Secret, passphrase: Secret | None, agent: str | None) -> Offer:
-        text, source = self.reader.read(key).replace("\r\n", "\n") + "\n", self.reader.source(key)
+        text = self.reader.read(key).replace("\r\n", "\n") + "\n"
+        source = self.reader.source(key)
         certificate = Path(f"{source}-cert.pub") if key.file else None
         if not _is_locked(text):
             if not _is_private(text):

@@ -84,7 +84,8 @@ class Connections:
 
     async def open(self, target: Target, *, patience: float = 0) -> Session:
         """With `patience`, keep trying for that many seconds, as for a machine that is booting."""
-        deadline, pause = time.monotonic() + patience, 0.2
+        deadline = time.monotonic() + patience
+        pause = 0.2
         while True:
             try:
                 return await self._attempt(target)
@@ -100,7 +101,8 @@ class Connections:
 
     async def _attempt(self, target: Target) -> Session:
         """All who wait share one outcome, or fifty hosts would each sit out a dead bastion's timeout in turn."""
-        name, earlier = target.name, self._failures.get(target.name)
+        name = target.name
+        earlier = self._failures.get(target.name)
         async with self._turns[name]:
             if name not in self._sessions or self._sessions[name].connection.is_closed():
                 if self._failures.get(name) is not earlier:
@@ -131,8 +133,10 @@ class Connections:
         await asyncio.sleep(0)
 
     async def _connect(self, target: Target) -> Session:
-        offer, resolved = await self.unlock_keys(target), _resolve(target)
-        options, login = _named_options(target), f"{resolved.username}@{with_port(resolved.host, resolved.port)}"
+        offer = await self.unlock_keys(target)
+        resolved = _resolve(target)
+        options = _named_options(target)
+        login = f"{resolved.username}@{with_port(resolved.host, resolved.port)}"
         if bastion := _bastion_of(target):
             options["tunnel"] = (await self.open(bastion)).connection
         client = _Client(target.name, self.host_keys)

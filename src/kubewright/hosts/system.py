@@ -47,7 +47,8 @@ def downloaded(
 ) -> Component:
     listing = "".join(f"{release.checksums[item.path]}  {item.path}\n" for item in items)
     check = "\n".join(sh("test", "-x", path) for path in programs)
-    files, paths = (File(f"{STATE}/downloads/{name}", listing),), tuple(item.path for item in items)
+    files = (File(f"{STATE}/downloads/{name}", listing),)
+    paths = tuple(item.path for item in items)
     return Component(name, files, download_script(items, release, mirror), check, downloads=paths)
 
 

@@ -65,7 +65,8 @@ def host_programs(programs: Sequence[str], family: str) -> Component:
     packages = {name: dict(zip(_FAMILIES, row, strict=True)).get(family) for name, row in _PACKAGES_WITH.items()}
     pairs = [f"{program}:{packages.get(program) or program}" for program in programs]
     activate = [sh("add_programs", PACKAGE_LOCK_SECONDS, *pairs)]
-    checks, files = [sh("command", "-v", program) for program in programs], []
+    checks = [sh("command", "-v", program) for program in programs]
+    files = []
     if "iscsiadm" in programs:
         activate.append("start_iscsi")
         checks.append("systemctl -q is-active iscsid")
@@ -83,7 +84,8 @@ def authority(certificate: str) -> Component:
 
 def _dns(servers: Sequence[str]) -> Component:
     scripts, watch = ["os_dns.sh"], "[Path]\nPathChanged=/etc/resolv.conf\n\n[Install]\nWantedBy=multi-user.target\n"
-    keep, after = sh("keep_dns", *servers), "network.target systemd-resolved.service network-online.target"
+    keep = sh("keep_dns", *servers)
+    after = "network.target systemd-resolved.service network-online.target"
     files = [
         File(f"{UNITS}/kubewright-dns.path", watch),
         *script_service("dns", "The file's DNS servers", scripts, keep, "Type=oneshot", after=after),
@@ -116,7 +118,8 @@ def _selinux(mode: str) -> Component:
 
 
 def _swap(size: str) -> Component:
-    start, check = sh("start_swap", mebibytes(size)), "grep -q '^/var/lib/kubewright-swap/file ' /proc/swaps"
+    start = sh("start_swap", mebibytes(size))
+    check = "grep -q '^/var/lib/kubewright-swap/file ' /proc/swaps"
     files = script_service("swap", "A swap file", ["os_swap.sh"], start, *ONCE, after="local-fs.target")
     return undoable("swap", ["os_swap.sh"], [starting("swap")], ["remove_swap"], check, files)
 
@@ -132,7 +135,8 @@ def _packages(names: Sequence[str]) -> Component:
     keep = sh("keep_packages", PACKAGE_LOCK_SECONDS)
     installed = (sh("is_installed", name) for name in names)
     check = standalone(["install.sh"], *installed)
-    activate, undo = [f"{keep} {sh(*names)}"], [keep, "rm -f $PACKAGES_ADDED"]
+    activate = [f"{keep} {sh(*names)}"]
+    undo = [keep, "rm -f $PACKAGES_ADDED"]
     return undoable("packages", _PACKAGE_SCRIPTS, activate, undo, check, packages=[f":{name}" for name in names])
 
 
@@ -146,7 +150,8 @@ def _updates(wanted: bool, family: str, is_immutable: bool) -> Component:
     elif family == "debian":
         settings = f'APT::Periodic::Unattended-Upgrade "{wanted:d}";\nUnattended-Upgrade::Automatic-Reboot "false";\n'
         settings += 'APT::Periodic::Enable "1";\nAPT::Periodic::Update-Package-Lists "1";\n' * wanted
-        package, timers = "unattended-upgrades", ["apt-daily-upgrade.timer", *["apt-daily.timer"] * wanted]
+        package = "unattended-upgrades"
+        timers = ["apt-daily-upgrade.timer", *["apt-daily.timer"] * wanted]
         files = [File("/etc/apt/apt.conf.d/99kubewright", settings)]
     elif family == "rhel":
         package, timers, others = "dnf-automatic", ["dnf-automatic-install.timer"], ["dnf-automatic.timer"]

@@ -15,7 +15,8 @@ def yaml_map(settings: Settings, key: str) -> Values:
     """A setting that holds a map, or YAML's text of one. What is wrong with it is reported without being quoted."""
     value = settings.value(key)
     if not isinstance(value, str):
-        documents, where = [value or {}], ""
+        documents = [value or {}]
+        where = ""
     else:
         trees, problems = read_documents(value)
         documents = [typed(tree.data()) for tree in trees] or [{}]

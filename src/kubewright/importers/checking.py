@@ -42,7 +42,8 @@ def checked(draft: Document, source: Source, left_out: list[LeftOut]) -> Documen
             is_consequence = any(x.path[: len(fault.path)] == fault.path for x in met[:-1])
             reasons = [f"- {dotted(x.path)}: {x.message} {x.fix}" for x in (met[:-1] if is_consequence else met)]
             reasons += (f"- {x.place}: {x.fate.detail}" for x in source.findings() if "cannot be" in x.fate.detail)
-            what, cause = f"{source.path} does not describe a whole cluster.", "\n".join(dict.fromkeys(reasons))
+            what = f"{source.path} does not describe a whole cluster."
+            cause = "\n".join(dict.fromkeys(reasons))
             raise InputError(what, cause=cause, fix="Complete the input, and import it again.")
         within = f"{dotted(fault.path[len(path) :])}: " * (path != fault.path)
         left_out.append(LeftOut(path, _removed(document, path), f"{within}{fault.message} {fault.fix}"))

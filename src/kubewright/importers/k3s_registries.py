@@ -10,7 +10,9 @@ from kubewright.importers.values import leaves
 
 def registries_of(old: Settings, key: str, source: Source, *, is_autoscaled: bool, prefix: str = "") -> Document:
     """`prefix` keeps the variables of several clusters apart."""
-    given, registries, lost = yaml_map(old, key), dict[str, Document](), list[str]()
+    given = yaml_map(old, key)
+    registries = dict[str, Document]()
+    lost = list[str]()
     for host, mirror in _map(given.get("mirrors")).items():
         addresses = [str(x) if "://" in str(x) else f"https://{x}" for x in leaves(_map(mirror).get("endpoint")) if x]
         if addresses and (host == "*" or any("@" in x for x in addresses)):

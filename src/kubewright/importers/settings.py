@@ -175,13 +175,15 @@ class Settings:
     def _open(
         self, key: str, shape: type, kind: str, entries: Callable[[Any], dict[str, Any]]
     ) -> dict[str, "Settings"]:
-        value, spelt = self.take(key), self._spelt(key)
+        value = self.take(key)
+        spelt = self._spelt(key)
         if value is not None and spelt not in self._inner:
             parts = entries(value) if isinstance(value, shape) else {"": value if isinstance(value, Unknown) else ""}
             for wrong in (part for part in parts.values() if not isinstance(part, dict)):
                 why = wrong.why if isinstance(wrong, Unknown) else f"It has to be {kind} of settings."
                 self.unsupported(key, why if len(parts) == 1 else f"A part of it is left out. {why}")
-            place, name = self._place(spelt), self._setting(key)
+            place = self._place(spelt)
+            name = self._setting(key)
             self._inner[spelt] = {
                 at: Settings(self._table, x, name, place + at) for at, x in parts.items() if isinstance(x, dict)
             }

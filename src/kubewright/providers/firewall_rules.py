@@ -64,7 +64,8 @@ def openings(spec: ClusterSpec, record: ClusterRecord) -> dict[str, dict[Traffic
     for node in record.nodes.values():
         ports.setdefault(node.pool, set()).add(node.ssh.port)
     planes |= {node.pool for node in record.control_planes.values()}
-    found, firewall = {}, spec.firewall or Firewall()
+    found = {}
+    firewall = spec.firewall or Firewall()
     for pool, own in sorted(ports.items()):
         rules = {key: rule for key, rule in firewall.rules.items() if pool in (rule.pools or (pool,))}
         narrowed = spec.model_copy(update={"firewall": firewall.model_copy(update={"rules": rules})})

@@ -96,8 +96,10 @@ class Several:
         """Its addresses are the private ones."""
         if refusals := list(self._refusals(inventory.details)):
             raise combined(f"Nothing was changed in {spec.name}.", refusals)
-        known, hosts = record.providers if record else {}, {path[-1] for path, _, _ in hosts_of(spec)}
-        parts, providers = [], dict(known)
+        known = record.providers if record else {}
+        hosts = {path[-1] for path, _, _ in hosts_of(spec)}
+        parts = []
+        providers = dict(known)
         for name, member in self._in_use():
             assert member.share
             stems = {x for pool in member.share.pools for x in stems_of(member.share, pool).values()}
@@ -220,7 +222,8 @@ class Several:
         return replace(part, resources=resources, taken_ranges=inventory.taken_ranges)
 
     def _merged(self, seen: _Seen) -> Inventory:
-        parts, record = seen.by_provider.values(), self._record
+        parts = seen.by_provider.values()
+        record = self._record
         resources = [self._in_mesh(item, name) for name, part in seen.by_provider.items() for item in part.resources]
         for name, node in record.machines.items() if record else ():
             if record and node.provider in seen.failures:

@@ -47,7 +47,8 @@ def surroundings_of(spec: ClusterSpec) -> Surroundings:
 
 
 def _without_addons(spec: ClusterSpec) -> Surroundings:
-    kubernetes, mesh = spec.kubernetes, mesh_of(spec)
+    kubernetes = spec.kubernetes
+    mesh = mesh_of(spec)
     provider = Provider(type="static") if len(providers_in_use(spec)) > 1 else provider_of(spec)
     has_network = provider.type == "hetzner" and provider.network is not False
     is_public = provider.type == "hetzner" and not has_network

@@ -27,7 +27,8 @@ _KUBELETS_LABEL = re.compile(r"([^/]+\.)?(node|kubelet)\.kubernetes\.io/")
 def autoscale_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     paths: list[KeyPath] = []
     for name, pool in spec.pools.items():
-        path, provider = ("pools", name, "autoscale"), spec.providers.get(provider_name(spec, pool) or "")
+        path = ("pools", name, "autoscale")
+        provider = spec.providers.get(provider_name(spec, pool) or "")
         if pool.autoscale is None or provider is None or pool.role == "balancer" or doubts.about(*path, "*"):
             continue
         if provider.type != "hetzner":

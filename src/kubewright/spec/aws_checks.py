@@ -163,7 +163,9 @@ def _balancers(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
 
 
 def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fault]:
-    network, whole, stack = network_of(provider), own_range(provider), stack_of(spec, provider)
+    network = network_of(provider)
+    whole = own_range(provider)
+    stack = stack_of(spec, provider)
     families = {":" in text for text in spec.network.pods}
     if not families <= {"ipv4": {False}, "ipv6": {True}, "dual": {False, True}}[stack]:
         yield Fault((*path, "stack"), "The nodes need an address in each family of network.pods.", "Use dual.")
@@ -216,7 +218,8 @@ def _no_zone(text: str, provider: Provider) -> tuple[str, str]:
 def _servers(spec: ClusterSpec, doubts: Doubts, provider: Provider) -> Iterator[Fault]:
     fixed = Counter(server.private_ip for _, server in servers_of(spec))
     for path, server in sound_servers(spec, doubts):
-        pool, image = spec.pools[str(path[1])], server.image or ""
+        pool = spec.pools[str(path[1])]
+        image = server.image or ""
         if not server.machine:
             yield Fault(path, "A machine needs its type.", "Add it, like machine: m7i.large.")
         zones = [zone for zone in server.location or () if not _is_zone(zone, provider)]
@@ -257,7 +260,8 @@ def _servers(spec: ClusterSpec, doubts: Doubts, provider: Provider) -> Iterator[
 
 
 def _private_ip(path: KeyPath, server: Server, provider: Provider, *, is_shared: bool) -> Iterator[Fault]:
-    address, whole = ip_address(server.private_ip or ""), own_range(provider)
+    address = ip_address(server.private_ip or "")
+    whole = own_range(provider)
     if is_shared or address.version == 6:
         yield Fault(path, "This takes an IPv4 address that one node alone has.", "Give each its own, under nodes.")
     elif len(server.location or ()) != 1:

@@ -83,7 +83,8 @@ def size_and_zone_faults(path: KeyPath, server: Server) -> Iterator[Fault]:
 
 
 def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fault]:
-    given, whole = provider.network and provider.network.range, ip_network(node_range(provider))
+    given = provider.network and provider.network.range
+    whole = ip_network(node_range(provider))
     if provider.network is False:
         yield Fault(path, "Azure's machines are always in a network.", "Remove this, or name a subnet as existing.")
     elif subnet := azure.subnet_of(provider):
@@ -101,7 +102,8 @@ def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[F
 
 
 def _pod_network(spec: ClusterSpec) -> Iterator[Fault]:
-    unrouted, addon = "Azure's network does not route to pods' addresses.", dict(spec.addons or ()).get("cilium")
+    unrouted = "Azure's network does not route to pods' addresses."
+    addon = dict(spec.addons or ()).get("cilium")
     if spec.network.plugin == "routes":
         yield Fault(("network", "plugin"), unrouted, "Use flannel, or set network.mesh.")
     if isinstance(addon, Cilium) and addon.routing == "native":

@@ -29,7 +29,8 @@ def balancer_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 
 
 def _pool_fits(spec: ClusterSpec, doubts: Doubts, key: str, name: str) -> Iterator[Fault]:
-    path, pool = ("balancers", key, "pool"), spec.pools.get(name)
+    path = ("balancers", key, "pool")
+    pool = spec.pools.get(name)
     if pool is None and not doubts.about("pools", name):
         yield Fault(path, f"There is no pool {quoted(name)}.", suggest(name, spec.pools))
     elif pool and pool.role != "balancer" and not doubts.about("pools", name, "role"):
@@ -78,7 +79,8 @@ def _ports_are_free(spec: ClusterSpec, name: str, pool: Pool) -> Iterator[Fault]
     if mesh := mesh_of(spec):
         taken["udp", mesh.port] = "The mesh"
     for served in ports_of(spec, name):
-        port, own = served.port, "The API" if served.is_api else dotted(served.path)
+        port = served.port
+        own = "The API" if served.is_api else dotted(served.path)
         if (other := taken.setdefault((port.protocol, port.port), own)) != own:
             message = f"{other} has {port.protocol.upper()} port {port.port} of the pool {shown(name)} already."
             yield Fault(served.path if served.is_api else (*served.path, "port"), message, "Move one of them.")

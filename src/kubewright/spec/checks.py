@@ -37,7 +37,8 @@ def _pools_have_providers(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         yield Fault(("providers",), "There is no provider.", "Add one, like lab: {type: local}.")
         return
     for name, pool in spec.pools.items():
-        path, provider = ("pools", name), provider_name(spec, pool)
+        path = ("pools", name)
+        provider = provider_name(spec, pool)
         is_lost = doubts.about("providers", pool.provider or "*")
         if is_lost or doubts.about(*path, "provider"):
             continue

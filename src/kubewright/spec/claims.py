@@ -41,8 +41,10 @@ def claims_of(spec: ClusterSpec) -> Iterator[Claim]:
     yield from _balancer_names(spec, cluster)
     yield from _managed_names(spec, cluster)
     for path, pool, host in hosts_of(spec):
-        ssh, own = inherit(spec.ssh, pool.ssh, host.ssh), host.node_address or ()
-        owner, site = f"the host {shown(str(path[-1]))} of {cluster}", ssh.bastion.address if ssh.bastion else None
+        ssh = inherit(spec.ssh, pool.ssh, host.ssh)
+        own = host.node_address or ()
+        owner = f"the host {shown(str(path[-1]))} of {cluster}"
+        site = ssh.bastion.address if ssh.bastion else None
         # Hosts behind one forwarding address are told apart by their ports, once each names its own address.
         forwarded = bool(own) and host.address not in own
         thing = (site, host.address.lower(), ssh.port if forwarded else None)
@@ -80,6 +82,7 @@ def _managed_names(spec: ClusterSpec, cluster: str) -> Iterator[Claim]:
     """Without Kubestack's naming they are as unique as the cluster's own name."""
     providers = {provider_name(spec, pool) for pool in spec.pools.values()}
     if spec.kubestack and spec.kubernetes.is_managed and providers and providers <= spec.providers.keys():
-        site, domain = site_of(spec), domain_of(spec)
+        site = site_of(spec)
+        domain = domain_of(spec)
         thing = domain or (site.service, site.provider.account, site.provider.profile, *site.place.values())
         yield Claim(("managed", thing), f"The name {site.name}", cluster, ("kubestack",))

@@ -152,7 +152,8 @@ def _balancers(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         fix = suggest(spec.api.balancer, balancers) if balancers else f"Add balancers: {{{spec.api.balancer}: {{}}}}."
         yield Fault(("api", "balancer"), f"There is no balancer {quoted(spec.api.balancer)}.", fix)
     for key, balancer in balancers.items():
-        path, taken = ("balancers", key), {API_PORT: "the API"} if key == spec.api.balancer else {}
+        path = ("balancers", key)
+        taken = {API_PORT: "the API"} if key == spec.api.balancer else {}
         if balancer.existing and not balancer.pool:
             extra = given(path, balancer, but=("existing",))
             yield from (Fault(x, "kubewright does not change a balancer of yours.", "Remove it.") for x in extra)

@@ -38,7 +38,8 @@ def compare(
     left, right = ({base_names[x.name]: x for x in loaded.select(side, cluster)} for side in (first, second))
     comparisons = []
     for name in (name for name in dict.fromkeys(base_names.values()) if name in left or name in right):
-        one, other = left.get(name), right.get(name)
+        one = left.get(name)
+        other = right.get(name)
         found = _between(resolved(one) | {"name": name}, resolved(other) | {"name": name}, ()) if one and other else ()
         comparisons.append(Comparison(name, one.name if one else None, other.name if other else None, tuple(found)))
     return comparisons

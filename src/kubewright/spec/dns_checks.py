@@ -40,7 +40,8 @@ def dns_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
         for key, record in zone.records.items():
             path = ("dns", domain, "records", key)
             for name, where in ((key, path), *((x, (*path, "alternative_names")) for x in record.alternative_names)):
-                whole, in_key = full_name(name, domain), where is path
+                whole = full_name(name, domain)
+                in_key = where is path
                 if name == domain or name.endswith(f".{domain}"):
                     fix = f"Write {quoted(name.removesuffix(domain).removesuffix('.') or '@')}."
                     yield Fault(where, "The zone's name is added to this.", fix, in_key=in_key)
@@ -68,7 +69,8 @@ def _without_pools(path: KeyPath, provider: Provider) -> Iterator[Fault]:
 
 
 def _provider(spec: ClusterSpec, path: KeyPath, zone: Zone) -> Iterator[Fault]:
-    name, able = provider_of_zone(spec, zone), dns_providers(spec)
+    name = provider_of_zone(spec, zone)
+    able = dns_providers(spec)
     add = "Add one to providers, like names: {type: cloudflare}."
     if name is None and able:
         yield Fault(path, "Several providers could keep this zone.", f"Set provider to one of: {listed(able)}.")

@@ -36,7 +36,8 @@ def pools_behind(spec: ClusterSpec, record: Record) -> tuple[str, ...]:
 
 def is_tofus(spec: ClusterSpec, zone: Zone, record: Record) -> bool:
     """Such a record comes and goes with its machine. A balancer pool's must not: clients have no other way in."""
-    pools, aws = [spec.pools[x] for x in pools_behind(spec, record) if x in spec.pools], _only_aws(spec)
+    pools = [spec.pools[x] for x in pools_behind(spec, record) if x in spec.pools]
+    aws = _only_aws(spec)
     return bool(aws and provider_of_zone(spec, zone) == aws and all(pool.role != "balancer" for pool in pools))
 
 

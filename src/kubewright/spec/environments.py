@@ -43,12 +43,14 @@ def _may_be_true(path: KeyPath) -> bool:
 def merge(base: Tree | None, overlay: Tree, path: KeyPath = ()) -> Tree:
     """Maps merge; all else, and a pool's `hosts`, is replaced. `null` inherits and `!reset` removes."""
     if base and isinstance(base.value, dict) != isinstance(overlay.value, dict):
-        base, overlay = _in_full(base, path), _in_full(overlay, path)
+        base = _in_full(base, path)
+        overlay = _in_full(overlay, path)
     if not isinstance(overlay.value, dict):
         return overlay
     if is_replaced_whole(path):
         return Tree({key: child for key, child in overlay.value.items() if not child.reset}, overlay.line)
-    in_pool, known = len(path) == 2 and path[0] == "pools", keys_at(path)
+    in_pool = len(path) == 2 and path[0] == "pools"
+    known = keys_at(path)
     entries = dict(_entries(base))
     for key, child in overlay.value.items():
         if known and key not in known and key not in entries:

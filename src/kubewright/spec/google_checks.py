@@ -64,7 +64,8 @@ def _is_brought(provider: Provider) -> bool:
 
 
 def _network(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iterator[Fault]:
-    given, whole = provider.network and provider.network.range, ip_network(node_range(provider))
+    given = provider.network and provider.network.range
+    whole = ip_network(node_range(provider))
     if len(given or ()) > 1 or whole.version == 6 or not 8 <= whole.prefixlen <= 29:
         yield Fault((*path, "range"), "This must be one IPv4 range, from /8 to /29.", "Write one like 10.0.0.0/16.")
     if not given:

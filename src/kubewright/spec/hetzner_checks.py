@@ -157,7 +157,8 @@ def holds_pods(spec: ClusterSpec, provider: Provider) -> bool:
 
 
 def _is_in(part: str, whole: str) -> bool:
-    inner, outer = ip_network(part), ip_network(whole)
+    inner = ip_network(part)
+    outer = ip_network(whole)
     return inner.overlaps(outer) and inner.prefixlen >= outer.prefixlen
 
 

@@ -111,7 +111,8 @@ def _environment_count(document: Tree) -> int:
 
 
 def _variants(document: Tree, claimed: _Claimed, problems: list[Problem]) -> Iterator[Variant]:
-    base_name, base_faults = "", set[Fault]()
+    base_name = ""
+    base_faults = set[Fault]()
     for source in _sources(document, problems):
         data = source.tree.data()
         if source.environment and is_name(base_name):
@@ -120,7 +121,8 @@ def _variants(document: Tree, claimed: _Claimed, problems: list[Problem]) -> Ite
         spec = _with_workspace(spec, base_name or spec.name, source)
         problems += (source.locate(fault) for fault in faults if fault not in base_faults or source.repeats(fault))
         if source.environment is None:
-            base_name, base_faults = spec.name, set(faults)
+            base_name = spec.name
+            base_faults = set(faults)
         problems += map(source.locate, _conflicts(spec, source, claimed))
         yield Variant(spec, base_name, source.environment)
 

@@ -78,7 +78,8 @@ def clashing_keys(spec: ClusterSpec) -> Iterator[Fault]:
 
 
 def _ranges(spec: ClusterSpec, mesh: Mesh) -> Iterator[Fault]:
-    families, path = {ip_network(text).version for text in spec.network.pods}, (*_MESH, "range")
+    families = {ip_network(text).version for text in spec.network.pods}
+    path = (*_MESH, "range")
     if 4 not in families:
         yield Fault(("network", "pods"), "A mesh cannot have IPv6 alone.", "Add an IPv4 range for dual stack.")
     for text in (text for text in mesh.range or () if ip_network(text).version not in families):

@@ -214,11 +214,14 @@ def templates(spec: ClusterSpec) -> dict[str, Node]:
 
 
 def _nodes(spec: ClusterSpec, pools: dict[str, Pool]) -> list[Node]:
-    nodes, workers = [], role_count(spec, "worker")
+    nodes = []
+    workers = role_count(spec, "worker")
     for pool_name, pool in sorted(pools.items(), key=lambda item: (_ROLES.index(item[1].role), item[0])):
         reserved = (CONTROL_PLANE_TAINT,) * (pool.role == "control-plane" and not takes_workloads(pool, workers))
         by_role = [layer for role, layer in (spec.kubernetes.roles or {}).items() if role == pool.role]
-        ssh, os, server = inherit(spec.ssh, pool.ssh), merged(Os, spec.os, pool.os), merged(Server, pool)
+        ssh = inherit(spec.ssh, pool.ssh)
+        os = merged(Os, spec.os, pool.os)
+        server = merged(Server, pool)
         for name, path, own in _members(spec, pool_name, pool):
             host, made = (own, None) if isinstance(own, Host) else (None, own)
             node = Node(

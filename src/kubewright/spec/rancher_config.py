@@ -49,7 +49,8 @@ class ConfigKeys:
     owned: Mapping[str, str]  # With what to use instead.
 
     def faults(self, config: Mapping[str, Any], path: KeyPath, *, minor: int, has_servers: bool) -> Iterator[Fault]:
-        is_whole_cluster, shapes = path == ("kubernetes", "config"), {**self.every_node, **self.servers_only}
+        is_whole_cluster = path == ("kubernetes", "config")
+        shapes = {**self.every_node, **self.servers_only}
         for key, value in config.items():
             where = (*path, key)
             if key in self.owned:

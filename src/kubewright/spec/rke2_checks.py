@@ -82,7 +82,8 @@ def _part_faults(bundled: Bundled) -> Iterator[Fault]:
 
 
 def _network_faults(spec: ClusterSpec) -> Iterator[Fault]:
-    network, bundled = spec.network, spec.kubernetes.bundled or Bundled()
+    network = spec.network
+    bundled = spec.kubernetes.bundled or Bundled()
     if network.plugin == "routes":
         yield Fault(("network", "plugin"), "RKE2 lacks the CNI plugins that routes needs.", "Use canal.")
     if any(addon and addon.role == "network" for _, addon in spec.addons or ()):

@@ -13,7 +13,8 @@ SUPERVISOR_PORT = 9345
 
 
 def _supervisor(url: str) -> str:
-    parts, fix = urlsplit(url), f"Write one like https://k8s.example.com:{SUPERVISOR_PORT}."
+    parts = urlsplit(url)
+    fix = f"Write one like https://k8s.example.com:{SUPERVISOR_PORT}."
     if parts.scheme != "https" or parts.path or not parts.port:
         raise values.invalid("This is not the address of RKE2's supervisor.", fix)
     if parts.port == values.API_PORT:

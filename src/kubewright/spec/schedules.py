@@ -50,7 +50,8 @@ def on_calendar(schedule: str) -> list[str]:
     """The values of a timer's `OnCalendar=` lines. It fires when any of them matches."""
     cron = _runs_before(schedule, _ANY_TIME)
     names = [name for number, name in _WEEKDAYS.items() if {number, number or 7} & cron.weekdays]
-    weekdays, days = "" if len(names) == 7 else ",".join(names) + " ", _listed(cron.days, 31)
+    weekdays = "" if len(names) == 7 else ",".join(names) + " "
+    days = _listed(cron.days, 31)
     time = f"{_listed(cron.hours, 24)}:{_listed(cron.minutes, 60)}:00 UTC"
     # When both kinds of day are given, cron takes either, and systemd only both.
     dates = [(weekdays, days)] if cron.day_and else [("", days), (weekdays, "*")]

@@ -28,7 +28,8 @@ def providers_behind(spec: ClusterSpec, balancer: str) -> set[str]:
 
 def written_share_of(spec: ClusterSpec, name: str) -> ClusterSpec:
     """With nothing that the user did not write, for the checks."""
-    used, mesh = providers_in_use(spec), mesh_of(spec)
+    used = providers_in_use(spec)
+    mesh = mesh_of(spec)
     pools = {key: pool for key, pool in spec.pools.items() if provider_name(spec, pool) == name}
     balancers = {
         key: balancer

@@ -92,7 +92,8 @@ class _Reader:
             _check_depth(len(path) + 1, line)
             value = self._map(path) if isinstance(event, events.MappingStartEvent) else self._list(path)
             children = list(value.values()) if isinstance(value, dict) else value
-            size, depth = sum(child.size for child in children), max((child.depth for child in children), default=0)
+            size = sum(child.size for child in children)
+            depth = max((child.depth for child in children), default=0)
             size += sum(map(_weight, value)) if isinstance(value, dict) else 0
             tree = Tree(value, line, size=size + 1, depth=depth + 1)
         if event.tag == "!reset":

@@ -42,7 +42,8 @@ def validate(data: dict[str, Any]) -> tuple[ClusterSpec, list[Fault]]:
     """All faults in one pass. What is wrong is set aside, so the spec is whole only when there are none."""
     doubts = Doubts()
     try:
-        spec, faults = ClusterSpec.model_validate(data), []
+        spec = ClusterSpec.model_validate(data)
+        faults = []
     except ValidationError as failure:
         faults = list(_faults(failure.errors(include_url=False)))
         spec = _what_is_left(data, doubts)
@@ -108,7 +109,8 @@ def _faults(errors: list[ErrorDetails]) -> Iterator[Fault]:
 
 
 def _unknown_key(path: KeyPath) -> Fault:
-    key, section = str(path[-1]), section_at(path[:-1])
+    key = str(path[-1])
+    section = section_at(path[:-1])
     if section and key in section.unsupported:
         return Fault(path, f"This release does not support {key}.", "Remove it.", in_key=True)
     if section is Secret and not _meant(path):  # The key may be the secret itself, as in {hunter2}.
@@ -121,7 +123,8 @@ def _unknown_key(path: KeyPath) -> Fault:
 
 
 def _explain(error: ErrorDetails, path: KeyPath) -> tuple[str, str]:
-    key, context = str(path[-1]), error.get("ctx", {})
+    key = str(path[-1])
+    context = error.get("ctx", {})
     match error["type"]:
         case "kubewright":
             return context["message"], context["fix"]

@@ -28,7 +28,8 @@ def wiring_of(spec: ClusterSpec) -> Wiring:
     cluster = surroundings_of(spec)
     addons = cluster.addons.values()
     by_role = {addon.role: addon.name for addon in addons}
-    is_rke2, bundled_network = cluster.distribution == "rke2", rke2_networks.chosen(cluster)
+    is_rke2 = cluster.distribution == "rke2"
+    bundled_network = rke2_networks.chosen(cluster)
     ports = {*rke2_networks.node_ports(cluster), *(port for addon in addons for port in addon.node_ports(cluster))}
     return Wiring(
         network=by_role.get("network"),

@@ -12,7 +12,8 @@ from kubewright.spec.wiring import Wiring, wiring_of
 def wiring_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     if doubts.about("addons", "*"):
         return
-    wiring, provider = wiring_of(spec), provider_of(spec)
+    wiring = wiring_of(spec)
+    provider = provider_of(spec)
     yield from _replaced_parts(spec, wiring, doubts)
     if provider.network is False and not mesh_of(spec) and not (wiring.has_built_in_flannel or wiring.node_ports):
         message = "Between public addresses, the firewall has to know the pod network's ports."

@@ -56,7 +56,8 @@ def credentials(url: str, masker: Masker) -> Provider | None:
 
 
 def _profile() -> dict[str, str]:
-    name, found = os.environ.get("AWS_PROFILE") or "default", dict[str, str]()
+    name = os.environ.get("AWS_PROFILE") or "default"
+    found = dict[str, str]()
     for variable, file, sections in (
         ("AWS_CONFIG_FILE", "config", [f"profile {name}", *["default"] * (name == "default")]),
         ("AWS_SHARED_CREDENTIALS_FILE", "credentials", [name]),

@@ -25,7 +25,8 @@ def is_absent(error: Exception) -> bool:
 
 
 def explained(error: Exception, url: str, masker: Masker) -> KubewrightError:
-    text, code = str(error).partition("\n\nDebug source:")[0], _code(error)
+    text = str(error).partition("\n\nDebug source:")[0]
+    code = _code(error)
     status = match[1] if (match := re.search(r"status code: (\d{3})", text)) else ""
     # The rest of a service's answer may quote the request, with its signature and token.
     said = re.search(r"<Message>([^<\n]*)", text)

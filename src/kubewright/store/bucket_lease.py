@@ -65,7 +65,8 @@ class BucketLease:
         self._version: Version | None = None
         self._renewed = _clocks()
         self._trouble = self._lost = ""
-        self._writing, self._ended = threading.Lock(), threading.Event()
+        self._writing = threading.Lock()
+        self._ended = threading.Event()
 
     def check(self) -> None:
         age = max(now - then for now, then in zip(_clocks(), self._renewed, strict=True))

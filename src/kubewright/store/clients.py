@@ -55,7 +55,8 @@ def connect(settings: Bucket, reader: SecretReader, *, for_files: bool = False) 
         _require_google_login(settings.url or "")
         return GCSStore(bucket, **_given(base_url=settings.endpoint), **_limits(settings.endpoint, for_files))
     if scheme == "gs:":  # HMAC keys sign as S3's do.
-        endpoint, region = settings.endpoint or GOOGLE, "auto"
+        endpoint = settings.endpoint or GOOGLE
+        region = "auto"
     else:
         endpoint = settings.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
         region = settings.region or aws.region() or "us-east-1"

@@ -53,7 +53,9 @@ class Documents:
     @contextlib.contextmanager
     def opened(self, other_passphrase: str | None = None) -> Iterator[None]:
         """All are read first, so that nothing is written beside a document that cannot be decrypted."""
-        own, loaded, self._outdated = self._passphrase(), dict[str, bytes | None](), []
+        own = self._passphrase()
+        loaded = dict[str, bytes | None]()
+        self._outdated = []
         for name in NAMES:
             stored = self.place.load(name)
             loaded[name], used = self._unsealed(name, stored, own, other_passphrase)

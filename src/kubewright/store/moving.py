@@ -27,7 +27,8 @@ def move(source: Store, target: Store, convert: Convert = lambda _: None) -> Non
         return
     with _locked(source, target.passphrase()) as ours, _locked(target, None) as theirs:
         old, new = source.documents, target.documents
-        marker, there = marker_in(old.read(RECORD)), _record_in(new)
+        marker = marker_in(old.read(RECORD))
+        there = _record_in(new)
         if not (marker and there and (marker.moved_to, marker.cluster_id) == (new.place.root.place, there.id)):
             record = _record_to_move(old)
             if there:
@@ -91,7 +92,8 @@ def _copy_documents(old: Documents, new: Documents) -> None:
 
 def _copy_backups(source: Store, target: Store, convert: Convert, leases: list[Lease]) -> list[tuple[Shelf, str]]:
     """Gives those that the source no longer needs. The ones on this machine's disk stay, as for any store."""
-    home, copied = target.backup_shelves()[-1], list[tuple[Shelf, str]]()
+    home = target.backup_shelves()[-1]
+    copied = list[tuple[Shelf, str]]()
     local, *remote = source.backup_shelves()
     for shelf in (local, *remote):
         stays = shelf is local or source is target

@@ -75,7 +75,9 @@ class BucketPlace:
     """Writes only over what it loaded under the lock, so a holder that stalled cannot undo its successor's work."""
 
     def __init__(self, root: BucketShelf, cluster: str) -> None:
-        self.root, self.cluster, self.shelf = root, cluster, root.below(f"clusters/{cluster}")
+        self.root = root
+        self.cluster = cluster
+        self.shelf = root.below(f"clusters/{cluster}")
         self._lock = BucketLock(root.below("locks"), cluster)
         self._lease: BucketLease | None = None
         self._known: dict[str, tuple[bytes, Version]] = {}
@@ -84,7 +86,9 @@ class BucketPlace:
     @contextlib.contextmanager
     def hold(self, command: str) -> Iterator[Lease]:
         with self._lock.hold(command) as lease:
-            self._lease, self._known, self._unanswered = lease, {}, defaultdict(set)
+            self._lease = lease
+            self._known = {}
+            self._unanswered = defaultdict(set)
             yield lease
 
     def holder(self) -> str | None:

@@ -152,7 +152,8 @@ class Store:
         self._write({EDITION: edition})
 
     def adopt(self, copy: StoreCopy) -> None:
-        secrets, host_keys = Entries(entries=copy.secrets), Entries(entries=copy.host_keys)
+        secrets = Entries(entries=copy.secrets)
+        host_keys = Entries(entries=copy.host_keys)
         self._write({SECRETS: secrets, HOST_KEYS: host_keys, RECORD: copy.record, EDITION: copy.edition})
 
     def remove(self) -> None:

@@ -123,7 +123,8 @@ class Engine:
     async def _serve(self, tickets: list[_Ticket]) -> None:
         for ticket in tickets:
             self._waiting.remove(ticket)
-            ticket.is_served, ticket.error = True, KubewrightError("Its run of OpenTofu failed in another step.")
+            ticket.is_served = True
+            ticket.error = KubewrightError("Its run of OpenTofu failed in another step.")
         config = tickets[0].order.config
         targets = {address for ticket in tickets for address in ticket.addresses}
         unneeded = {address for x in tickets if x.order.is_unneeded for address in x.order.deletes}

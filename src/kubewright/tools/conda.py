@@ -23,7 +23,8 @@ async def install(
 
     try:
         gateway = rattler.Gateway(cache_dir=cache / "index")
-        subdir, machine = rattler.Subdir.current(), [item.into_generic() for item in rattler.VirtualPackage.detect()]
+        subdir = rattler.Subdir.current()
+        machine = [item.into_generic() for item in rattler.VirtualPackage.detect()]
         if other_platform:
             subdir = rattler.Subdir(_SUBDIRS[other_platform])
             machine = [

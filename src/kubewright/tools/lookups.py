@@ -33,7 +33,8 @@ async def complete(
         if not is_exact:
             newest = _newest_tag if release.distribution in TAG_SUFFIXES else _newest_patch
             release = release.model_copy(update={"kubernetes": await newest(client, release, mirror)})
-        checksums, failures = dict(release.checksums), []
+        checksums = dict(release.checksums)
+        failures = []
         for architecture in sorted(architectures):
             missing = [item for item in downloads(release, architecture) if item.path not in checksums]
             found = await asyncio.gather(*(_checksum(client, item, mirror) for item in missing), return_exceptions=True)
@@ -46,7 +47,8 @@ async def complete(
 
 async def fetch(download: Download, target: Path, mirror: str | None, authority: str | None) -> None:
     """To this machine, checked against upstream's checksum."""
-    address, digest = url(download.path, mirror), hashlib.sha256()
+    address = url(download.path, mirror)
+    digest = hashlib.sha256()
     async with _client(authority) as client:
         checksum = await _checksum(client, download, mirror)
         try:
@@ -57,7 +59,8 @@ async def fetch(download: Download, target: Path, mirror: str | None, authority:
                         digest.update(piece)
                         stream.write(piece)
         except httpx.HTTPError as error:
-            cause, fix = str(error).partition("\n")[0], "Check this machine's way out, and any mirror."
+            cause = str(error).partition("\n")[0]
+            fix = "Check this machine's way out, and any mirror."
             raise KubewrightError(f"Cannot fetch {address}.", cause=cause or type(error).__name__, fix=fix) from None
     if digest.hexdigest() != checksum:
         raise KubewrightError(
@@ -99,7 +102,8 @@ async def _newest_tag(client: httpx.AsyncClient, release: Release, mirror: str |
 
 
 async def _checksum(client: httpx.AsyncClient, download: Download, mirror: str | None) -> str:
-    address, name = url(download.checksum_path, mirror), download.path.rpartition("/")[2]
+    address = url(download.checksum_path, mirror)
+    name = download.path.rpartition("/")[2]
     if checksum := checksum_in(await _get(client, address), name):
         return checksum
     raise KubewrightError(f"{address} holds no checksum for {name}.", fix="Check what the mirror or a proxy serves.")

@@ -43,7 +43,8 @@ async def run(
         )
     except OSError as error:
         raise KubewrightError(f"Cannot run {words[0]}: {error.strerror}.", fix=fix or "Install it.") from None
-    talk, title = asyncio.create_task(process.communicate()), " ".join(words[:3])
+    talk = asyncio.create_task(process.communicate())
+    title = " ".join(words[:3])
     try:
         in_time, _ = await asyncio.wait([talk], timeout=timeout)
     finally:

@@ -38,7 +38,8 @@ async def fetch(pins: Mapping[str, str] = PINS, other_platform: str | None = Non
             if target.exists():  # Another run, or another cluster of this one, was faster.
                 return
             with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
-                packages, fix = [f"{name}=={version}" for name, version in pins.items()], "They need Linux or macOS."
+                packages = [f"{name}=={version}" for name, version in pins.items()]
+                fix = "They need Linux or macOS."
                 await conda.install(packages, Path(work, "new"), Path(work), fix=fix, other_platform=other_platform)
                 if not target.exists():  # A bundle may have brought them.
                     await asyncio.to_thread(shutil.move, Path(work, "new"), target.parent)

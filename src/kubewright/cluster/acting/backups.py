@@ -50,7 +50,8 @@ async def _send(session: Session, snapshot: Path, path: str) -> None:
 
 def keep(workspace: Workspace, snapshot: Path, label: str) -> Path:
     """On this machine first. A bucket that is down stops no repair, but fails a backup that was asked for."""
-    copy, now = workspace.store.copy(), datetime.now(UTC)
+    copy = workspace.store.copy()
+    now = datetime.now(UTC)
     assert copy, "a backup comes after the record"
     path = workspace.store.backups / f"{names.name_for(now, copy.cluster_id, label)}.tar"
     archive.write(path, copy, snapshot, now, next(iter(passphrases_of(workspace)), None))
@@ -74,7 +75,8 @@ class TakeBackup:
     label: str
 
     async def run(self, workspace: Workspace, report: Report) -> None:
-        session, snapshot = await workspace.connections.open(self.target), workspace.scratch / "taken.db.gz"
+        session = await workspace.connections.open(self.target)
+        snapshot = workspace.scratch / "taken.db.gz"
         await _fetch(session, workspace.distribution.snapshot_command(), snapshot)
         path = workspace.results["backup"] = await asyncio.to_thread(keep, workspace, snapshot, self.label)
         report(f"wrote {path}")
@@ -124,7 +126,8 @@ class VerifyBackup:
     backup: Backup
 
     async def run(self, workspace: Workspace, report: Report) -> None:
-        backup, session = self.backup, await workspace.connections.open(self.target)
+        backup = self.backup
+        session = await workspace.connections.open(self.target)
         await _send(session, backup.snapshot, _TO_VERIFY)
         script = f"take_lock\n{workspace.distribution.count_objects(_TO_VERIFY)}"
         found = read_sections(await session.run(script, timeout=1800, report=report))

@@ -138,7 +138,8 @@ class ReachApi:
         with tempfile.TemporaryDirectory() as private_folder:
             (pair := Path(private_folder, "admin.pem")).write_text(admin.certificate + admin.key)
             context.load_cert_chain(pair)
-        deadline, named = time.monotonic() + self.patience, {"sni_hostname": self.server_name}
+        deadline = time.monotonic() + self.patience
+        named = {"sni_hostname": self.server_name}
         async with httpx.AsyncClient(verify=context, timeout=3, trust_env=False) as client:
             while True:
                 try:

@@ -42,7 +42,8 @@ class Drain:
 
 def obstacles(pods: list[dict[str, Any]], budgets: list[dict[str, Any]]) -> Iterator[str]:
     for metadata in (pod["metadata"] for pod in pods):
-        name, owners = f"{metadata['namespace']}/{metadata['name']}", metadata.get("ownerReferences", ())
+        name = f"{metadata['namespace']}/{metadata['name']}"
+        owners = metadata.get("ownerReferences", ())
         if not owners:
             yield f"The pod {name} has no controller, so nothing would start it elsewhere."
         elif owners[0]["kind"] not in ("DaemonSet", "Node"):
@@ -74,7 +75,8 @@ class LeaveEtcd:
     address: str
 
     async def run(self, workspace: Workspace, report: Report) -> None:
-        session, distribution = await workspace.connections.open(self.through), workspace.distribution
+        session = await workspace.connections.open(self.through)
+        distribution = workspace.distribution
         output = await session.run(distribution.etcd_facts_script(), timeout=60)
         if (members := distribution.read_etcd(read_sections(output))) is None:
             raise RefusedError(f"etcd on {self.through.name} has no majority now.", fix="See kubewright status.")

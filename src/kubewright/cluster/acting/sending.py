@@ -24,7 +24,8 @@ class _Sending:
     async def _send(self, workspace: Workspace, checksum: str, path: str) -> None:
         """It has its name only once it has arrived whole."""
         assert workspace.bundle
-        session, part = await workspace.connections.open(self.target), f"{INCOMING}/part"
+        session = await workspace.connections.open(self.target)
+        part = f"{INCOMING}/part"
         commands = [
             "umask 022",
             sh("mkdir", "-p", INCOMING, path.rpartition("/")[0]),

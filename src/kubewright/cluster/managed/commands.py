@@ -33,7 +33,10 @@ from kubewright.tofu import steps
 
 
 async def destruction(workspace: Workspace) -> Plan:
-    spec, stored, cloud, allow = workspace.spec, workspace.record(), Cloud.of(workspace), workspace.allow
+    spec = workspace.spec
+    stored = workspace.record()
+    cloud = Cloud.of(workspace)
+    allow = workspace.allow
     if (spec and spec.protect) or (stored and stored.protected):
         raise protection(cloud.site.cluster)
     sight = await cloud.observe(None)
@@ -50,7 +53,8 @@ async def destruction(workspace: Workspace) -> Plan:
 
 async def recovery(spec: ClusterSpec, file: str, workspace: Workspace) -> Plan:
     """The store holds nothing that the cloud cannot tell."""
-    cloud, stored = Cloud.of(workspace), workspace.record()
+    cloud = Cloud.of(workspace)
+    stored = workspace.record()
     sight = await cloud.observe(None)
     require_own(cloud, sight, stored, may_be_lost=True)
     ids = sorted({item.cluster_id for item in sight.found if item.cluster_id} | ({stored.id} if stored else set()))
@@ -80,7 +84,8 @@ async def preparation(spec: ClusterSpec, workspace: Workspace) -> Plan:
 
 
 async def status(workspace: Workspace) -> Status:
-    stored, cloud = workspace.store.existing_record(), Cloud.of(workspace)
+    stored = workspace.store.existing_record()
+    cloud = Cloud.of(workspace)
     sight = await cloud.look(None)
     managed = with_sight(stored, sight).managed
     assert managed
@@ -106,7 +111,8 @@ async def status(workspace: Workspace) -> Status:
 def _node(node: Object, cloud: Cloud, sight: Sight, spec: ClusterSpec | None) -> NodeStatus:
     group = dig(node, "metadata", "labels", cloud.service.group_label) or ""
     name = next((x.pool for x in sight.groups if x.name == group), group)
-    pool, complaint = spec.pools.get(name) if spec else None, not_ready(node)
+    pool = spec.pools.get(name) if spec else None
+    complaint = not_ready(node)
     addresses = (x["address"] for x in dig(node, "status", "addresses") or () if x["type"] == "InternalIP")
     return NodeStatus(
         name=node["metadata"]["name"],

@@ -62,7 +62,8 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace) -> Pla
     address = _COMING_ADDRESS if is_address_coming else sight.ingress if spec.domain and spec.domain.ingress else None
     addons = await _addons(workspace, spec, record, address)
     record = record.model_copy(update={"has_addons": record.has_addons or bool(addons.standings)})
-    changes, unseen = changes_of(addons, workspace.allow), await _api_complaint(workspace, planner)
+    changes = changes_of(addons, workspace.allow)
+    unseen = await _api_complaint(workspace, planner)
 
     async def rebind(learnt: Sight) -> Mapping[str, Action[Workspace]]:
         now = await _addons(workspace, spec, record, learnt.ingress)
@@ -72,7 +73,8 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace) -> Pla
         again = (*(step for step in steps if step.id in others), *in_order(changes_of(now, workspace.allow)))
         return {step.id: step.action for step in again}
 
-    building, installing = planner.building(drains=not unseen), list(in_order(changes))
+    building = planner.building(drains=not unseen)
+    installing = list(in_order(changes))
     stages: list[Stage] = [*recreation.removal.stages, _noting(planner, record, stored), *building]
     if any(building):
         new = frozenset(x.name for x in planner.design.groups.values()) - {*assured.groups}
@@ -84,7 +86,8 @@ async def convergence(spec: ClusterSpec, file: str, workspace: Workspace) -> Pla
     # Workloads come before the drains, since their new settings may be what lets them move.
     stages += [list(planner.reopening()), installing, *planner.retiring(drains=not unseen)]
     if leftovers := planner.leftovers():
-        action, title = Learn(planner.cloud, frozenset()), "note what is left"
+        action = Learn(planner.cloud, frozenset())
+        title = "note what is left"
         stages += [leftovers, [Step(id="relearn", title=title, reason="outputs may have gone", action=action)]]
     steps = _learning_anyway(in_stages(stages), {step.id for stage in building for step in stage})
     needed = planner.needs_allow(unseen) | ({"recreate": recreation.why} if recreation.why else {})
@@ -120,7 +123,8 @@ async def _settled(
     spec: ClusterSpec, file: str, workspace: Workspace, stored: ClusterRecord | None
 ) -> tuple[Planner, ClusterRecord, _Recreation]:
     """For the cluster that is there, or for its successor if it cannot stay."""
-    cloud, site = Cloud.of(workspace), site_of(spec)
+    cloud = Cloud.of(workspace)
+    site = site_of(spec)
     moved = [key for key, value in site.place.items() if cloud.site.place[key] != value]
     sight = await cloud.observe(None if moved else spec)
     require_own(cloud, sight, stored)
@@ -129,7 +133,8 @@ async def _settled(
     old = record = with_sight(stored or blank, sight)
     assert old.managed
     if moved:
-        causes, doomed = [f"its {moved[0]} cannot change"], cloud.engine.addresses()
+        causes = [f"its {moved[0]} cannot change"]
+        doomed = cloud.engine.addresses()
     else:
         managed = old.managed.model_copy(update={"site": site})
         record = old.model_copy(update={"file": file, "protected": spec.protect, "managed": managed})
@@ -211,7 +216,9 @@ def _noting(planner: Planner, record: ClusterRecord, stored: ClusterRecord | Non
 
 
 def _warnings(planner: Planner, unseen: str) -> list[str]:
-    spec, sight, warnings = planner.wishes.spec, planner.wishes.sight, list(planner.design.warnings)
+    spec = planner.wishes.spec
+    sight = planner.wishes.sight
+    warnings = list(planner.design.warnings)
     if plane := sight.control_plane:
         if versions.is_behind(spec.kubernetes.version, minor := versions.minor_of(plane.version)):
             warnings.append(f"The control plane has {minor} already, and cannot go back. Set version: {minor}.")

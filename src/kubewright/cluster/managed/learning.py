@@ -35,7 +35,8 @@ def new_record(site: Site, cluster_id: str, file: str, version: str) -> ClusterR
 
 def with_sight(record: ClusterRecord, sight: Sight) -> ClusterRecord:
     assert record.managed
-    plane, names = sight.control_plane, {group.name for group in sight.groups}
+    plane = sight.control_plane
+    names = {group.name for group in sight.groups}
     working = {group.name for group in sight.groups if not group.failure}
     lasting = names & {*record.managed.groups}  # One that failed as it was made comes back with new nodes.
     seen = {

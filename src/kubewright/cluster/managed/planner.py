@@ -30,7 +30,8 @@ def recreation_causes(design: Design, preview: Preview) -> list[str]:
 
 def doomed_with_cluster(cloud: Cloud, design: Design, preview: Preview) -> set[str]:
     """The zone, the address and the identities outlive it."""
-    known, blocks = cloud.engine.addresses(), design.config.blocks
+    known = cloud.engine.addresses()
+    blocks = design.config.blocks
     unwanted = {*preview.replaced, *(known - blocks.keys())}
     tiers = {"cluster"} | ({cloud.kind(address).tier for address in unwanted} & {"network"})
     return {address for address in known if address in unwanted or cloud.kind(address).tier in tiers}
@@ -67,7 +68,8 @@ class Planner:
         if (plane := self.wishes.sight.control_plane) is None:
             return [list(planned.values())]  # OpenTofu orders them within one run.
         if self.wishes.upgrades_control_plane:
-            changes, address = planned.get(CONTROL_PLANE.id), self.design.control_plane
+            changes = planned.get(CONTROL_PLANE.id)
+            address = self.design.control_plane
             planned[CONTROL_PLANE.id] = self._upgrade(CONTROL_PLANE, address, plane.version, changes)
         upgrades = []
         for group in sorted(self.kept_groups, key=lambda group: group.pool):
@@ -145,7 +147,8 @@ class Planner:
 
     def needs_allow(self, unseen: str) -> dict[str, str]:
         """`unseen` says why nothing can be drained, if that is so."""
-        pools, needed = {group.pool for group in self.old_groups}, {}
+        pools = {group.pool for group in self.old_groups}
+        needed = {}
         if removed := sorted(pools - self.design.groups.keys()):
             needed["remove-pool"] = f"It removes the whole pool {', '.join(removed)}."
         if unseen and (replaced := sorted(pools & self.design.groups.keys())):

@@ -23,7 +23,8 @@ def with_addons(steps: Sequence[Step[Workspace]], changes: Sequence[Change]) -> 
         replace(_step(change, Installer.begin), id=f"addon:{change.name}", needs=_API_IS_UP, after=("part:kube-proxy",))
         for change in filter(_is_foundation, changes)
     ]
-    first, ends = tuple(step.id for step in early), tuple(step.id for step in steps if step.id != "reach")
+    first = tuple(step.id for step in early)
+    ends = tuple(step.id for step in steps if step.id != "reach")
     waiting = (replace(x, needs=(*x.needs, *first)) if x.id.startswith(("ready:", "dns-ready")) else x for x in steps)
     late = (replace(step, needs=(*_API_IS_UP, *step.needs), after=(*ends, *step.after)) for step in in_order(changes))
     return (*waiting, *early, *late)
@@ -69,7 +70,8 @@ def in_order(changes: Sequence[Change]) -> Steps:
     for change in staying:
         assert change.built
         if _is_foundation(change):
-            title, action = f"wait until {change.name} is healthy", Deploy(change, (Installer.finish,))
+            title = f"wait until {change.name} is healthy"
+            action = Deploy(change, (Installer.finish,))
             yield Step(
                 id=_id(change), title=title, reason=change.reason, action=action, needs=(f"addon:{change.name}",)
             )
@@ -86,7 +88,8 @@ def _needed(user: Change, other: Change) -> bool:
 
 def _users_first(leaving: list[Change]) -> list[Change]:
     """The receipts of unfinished runs can form a circle. It is then broken anywhere."""
-    left, ordered = sorted(leaving, key=_is_addon), []
+    left = sorted(leaving, key=_is_addon)
+    ordered = []
     while left:
         ordered.append(next((x for x in left if not any(_needed(user, x) for user in left)), left[0]))
         left.remove(ordered[-1])

@@ -40,8 +40,10 @@ def allocate(
     spec: ClusterSpec, roster: Roster, seen: Observation, supplies: Supplies, provider: Provider, placement: Placement
 ) -> ClusterRecord:
     """The record as it will be once the plan's first step has saved it. Leaving nodes are still on it."""
-    before, names = seen.record.nodes if seen.record else {}, [node.name for node in roster.staying]
-    mesh, in_mesh = None, dict[str, dict[str, object]]()
+    before = seen.record.nodes if seen.record else {}
+    names = [node.name for node in roster.staying]
+    mesh = None
+    in_mesh = dict[str, dict[str, object]]()
     if settings := mesh_of(spec):
         _require_fit(list(mesh_allocation.overlaps(spec, settings, seen)))
         chosen = mesh_allocation.mesh_addresses(spec, settings, roster, seen)
@@ -50,9 +52,12 @@ def allocate(
         chosen = placement.addresses if provider.makes_machines else _host_addresses(spec, roster.staying, seen)
     given = {name: node.pod_ranges for name, node in before.items() if node.role != "balancer"}
     ranges = pod_ranges(spec, [node.name for node in roster.staying if not node.is_balancer], given)
-    nodes, api_pools = {}, api_pools_of(spec)
+    nodes = {}
+    api_pools = api_pools_of(spec)
     for node in (*roster.staying, *roster.leaving):
-        name, old, facts = node.name, before.get(node.name), seen.facts.get(node.name)
+        name = node.name
+        old = before.get(node.name)
+        facts = seen.facts.get(node.name)
         membership = facts.joined if facts else old.membership if old and name not in roster.gone else ""
         working = old.ssh if old and name not in roster.gone else node.ssh
         working = seen.logins.get(name, working)
@@ -110,7 +115,8 @@ def _access(settings: cloud_keys.Provider) -> dict[str, Any]:
 def _with_settings(spec: ClusterSpec, name: str, placed: ProviderRecord) -> ProviderRecord:
     if name not in providers_in_use(spec):
         return placed
-    access, settings = _access(spec.providers[name]) | placed.access, provider_settings(share_of(spec, name))
+    access = _access(spec.providers[name]) | placed.access
+    settings = provider_settings(share_of(spec, name))
     return placed.model_copy(update={"access": access, "settings": settings})
 
 
@@ -182,7 +188,8 @@ def _require_fit(errors: list[KubewrightError]) -> None:
 def _network_problems(
     spec: ClusterSpec, nodes: list[Node], seen: Observation, chosen: Mapping[str, tuple[str, ...]]
 ) -> Iterator[KubewrightError]:
-    floating, members = spec.api.floating_address, [node for node in nodes if not node.is_balancer]
+    floating = spec.api.floating_address
+    members = [node for node in nodes if not node.is_balancer]
 
     @functools.cache
     def outside(segments: tuple[str, ...]) -> list[str]:

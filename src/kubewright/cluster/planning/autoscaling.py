@@ -32,7 +32,8 @@ def publishing(scene: Scene, supplies: Supplies) -> Stage:
         return ()
     _require_small_skew(scene, supplies)
     scene = _at_the_end(scene, supplies)
-    published, api = scene.record.published.get(autoscaler.PART), scene.seen.api
+    published = scene.record.published.get(autoscaler.PART)
+    api = scene.seen.api
     if (scaling := scene.provider.scaling(scene.record, scene.seen.inventory, supplies.public_keys)) is None:
         action = OnCluster(scene.through(), autoscaler.removal(), Note(published={autoscaler.PART: ""}))
         title, reason = "withdraw the token of autoscaled nodes", "no pool autoscales"
@@ -71,7 +72,8 @@ def retiring(scene: Scene, supplies: Supplies) -> Iterator[Stage]:
         return
     scene, machines = _at_the_end(scene, supplies), doomed(scene)
     for name in sorted({machine.pool for machine in machines}):
-        pool, own = scene.layout.spec.pools.get(name), [machine for machine in machines if machine.pool == name]
+        pool = scene.layout.spec.pools.get(name)
+        own = [machine for machine in machines if machine.pool == name]
         room = pool.max_unavailable if pool else 1
         for batch in (own[start : start + room] for start in range(0, len(own), room)):
             yield tuple(step for machine in batch for step in in_turn(_departure(scene, machine)))
@@ -98,7 +100,8 @@ def _departure(scene: Scene, machine: ScaledMachine) -> Iterator[Step[Workspace]
     yield Step(
         id=f"erase:{name}", node=name, title="delete the machine", reason=reason, destroys=destroys, action=delete
     )
-    action, title = OnCluster(scene.through(), deleting_node(name)), "remove it from the cluster"
+    action = OnCluster(scene.through(), deleting_node(name))
+    title = "remove it from the cluster"
     yield Step(id=f"unlist:{name}", node=name, title=title, reason=reason, action=action)
 
 

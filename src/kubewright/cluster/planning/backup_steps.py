@@ -38,7 +38,8 @@ def verify_step(seen: Observation, backup: Backup) -> Step[Workspace]:
     if not planes:
         raise KubewrightError("No control plane answers, and only they have etcd.", fix="See kubewright status.")
     # The real etcd may share that disk.
-    needed, free = 3 * backup.size // 2**20 + 512, seen.facts[planes[-1]].free_disk_mib
+    needed = 3 * backup.size // 2**20 + 512
+    free = seen.facts[planes[-1]].free_disk_mib
     if free < needed:
         raise KubewrightError(f"{planes[-1]} has {free} MiB free in /var/lib, and needs {needed}.", fix="Make room.")
     action = VerifyBackup(_target(seen, planes[-1]), backup)

@@ -25,7 +25,8 @@ def steps(scene: Scene) -> Steps:
     joining = [node.name for node in scene.kubernetes_nodes if not scene.record.nodes[node.name].joined]
     joined = scene.after(Note(nodes={name: {"joined": True} for name in joining}))
     for node in (node for node in scene.nodes if node.is_balancer):
-        name, wanted = node.name, _proxies(scene, node.name)
+        name = node.name
+        wanted = _proxies(scene, node.name)
         prepared = (machine_step(name), *(f"{kind}:{name}" for kind in ("install", "configure")))
         yield from (replace(step, needs=prepared) for step in _serving(scene, node, wanted))
         if changed := [item for item in _proxies(joined, name) if item not in wanted]:
@@ -45,7 +46,8 @@ def steps(scene: Scene) -> Steps:
 
 
 def _serving(scene: Scene, node: Node, wanted: list[Component]) -> Steps:
-    name, timeout = node.name, 1800 + scene.layout.spec.kubernetes.install.package_wait
+    name = node.name
+    timeout = 1800 + scene.layout.spec.kubernetes.install.package_wait
     if not scene.record.nodes[name].joined:
         batch = apply_components(wanted)
         batch = replace(batch, script=f"{batch.script}\n{balancer.joining()}")
@@ -59,19 +61,19 @@ def _serving(scene: Scene, node: Node, wanted: list[Component]) -> Steps:
 
 def targeting(scene: Scene, nodes: Sequence[Node]) -> Stage:
     """For nodes that have joined in a later round."""
-    names, steps = [node.name for node in nodes], []
+    names = [node.name for node in nodes]
+    steps = []
     for name, changed in _changes(scene, names, has_converged=True):
-        action, title = (
-            scene.on_host(name, apply_components(_only(changed, _proxies(scene, name)))),
-            f"lead to {_some(names)}",
-        )
+        action = scene.on_host(name, apply_components(_only(changed, _proxies(scene, name))))
+        title = f"lead to {_some(names)}"
         steps.append(Step(id=f"targets:{name}:{names[0]}", node=name, title=title, reason=_JOINED, action=action))
     return tuple(steps)
 
 
 def untargeting(scene: Scene, nodes: Sequence[Node], reason: str, *, has_converged: bool) -> Stage:
     """One that is down has no requests to lose, and the health checks skip it until its turn comes."""
-    names, steps = [node.name for node in nodes if node.name in scene.seen.facts], []
+    names = [node.name for node in nodes if node.name in scene.seen.facts]
+    steps = []
     for name, changed in _changes(scene, names, has_converged=has_converged):
         batch = apply_components(_only(changed, _proxies(scene, name, without=names)))
         wait = balancer.letting_finish(components.fronts(scene.layout, scene.record.nodes[name].pool), names)
@@ -86,7 +88,8 @@ def closing_direct_api(scene: Scene) -> tuple[Stage, Scene]:
     fronts = scene.record.api_fronts.keys() & {node.name for node in scene.nodes}
     if not (scene.record.api_is_direct and fronts) or scene.intent.forget:
         return (), scene
-    note, title = Note(cluster={"api_is_direct": False}), "note that clients reach the API through the balancer"
+    note = Note(cluster={"api_is_direct": False})
+    title = "note that clients reach the API through the balancer"
     return (Step(id="api-moved", title=title, reason="api.balancer names a pool's", action=note),), scene.after(note)
 
 
@@ -103,7 +106,8 @@ def _changes(scene: Scene, targets: Collection[str], *, has_converged: bool) -> 
 
 
 def _proxies(scene: Scene, name: str, without: Collection[str] = ()) -> list[Component]:
-    node, layout = scene.record.nodes[name], scene.after(Note(nodes=dict.fromkeys(without))).layout
+    node = scene.record.nodes[name]
+    layout = scene.after(Note(nodes=dict.fromkeys(without))).layout
     machine = scene.machines.get(name) or Machine.of(scene.seen.facts.get(name), node.node_addresses[0])
     return components.proxies(layout, node.pool, machine)
 

@@ -150,7 +150,8 @@ class _Host:
         # One that is to join may be wiped or made anew earlier in the plan.
         held = self._seen("held_images") if self._is_member or not self.scene.layout.spec.kubernetes.starts else set()
         if missing := [image for image in self._images if image.checksum not in held]:
-            store, names = own_images.store(self.scene.layout.spec), sorted(image.name for image in missing)
+            store = own_images.store(self.scene.layout.spec)
+            names = sorted(image.name for image in missing)
             reason = f"it lacks {in_a_row(names, 1)}"
             yield Step(
                 id=step_id,

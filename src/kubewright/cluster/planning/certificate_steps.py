@@ -55,7 +55,8 @@ def control_planes(scene: Scene) -> Iterator[Step[Workspace]]:
     for name in scene.record.control_planes:
         if due := _due(scene, name, "control-plane"):
             action = scene.on_host(name, scene.distribution.renew_control_plane(name))
-            title, reason = "renew the control plane's certificates, and restart it", due[0].describe(scene.seen.time)
+            title = "renew the control plane's certificates, and restart it"
+            reason = due[0].describe(scene.seen.time)
             yield Step(id=f"renew:{name}", node=name, title=title, reason=reason, action=action)
 
 
@@ -63,5 +64,6 @@ def kubelets(scene: Scene) -> Iterator[Step[Workspace]]:
     for name in (node.name for node in scene.nodes):
         if due := _due(scene, name, "kubelet-serving", "kubelet-client"):
             action = scene.on_host(name, scene.distribution.renew_kubelet(scene.layout, due))
-            title, reason = "renew the kubelet's certificates, and restart it", due[0].describe(scene.seen.time)
+            title = "renew the kubelet's certificates, and restart it"
+            reason = due[0].describe(scene.seen.time)
             yield Step(id=f"renew-kubelet:{name}", node=name, title=title, reason=reason, action=action)

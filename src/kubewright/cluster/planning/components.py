@@ -65,11 +65,13 @@ def way_out(layout: Layout) -> WayOut:
 
 def of_system(layout: Layout, node: Node, machine: Machine) -> list[Component]:
     """The operating system's own. The way out comes first, and the user's commands see the volumes."""
-    own, volumes = layout.record.nodes[node.name], node.server.volumes or {}
+    own = layout.record.nodes[node.name]
+    volumes = node.server.volumes or {}
     # With no IPv4 route at all, a packet for a service would be refused before kube-proxy's rules see it.
     is_routed = own.is_behind_gateway or has_only_ipv6(layout.spec.providers[node.provider], node.server)
     route = [cloud_duties.default_route(str(ip_network(layout.record.machine_ranges[0])[1]))] if is_routed else []
-    programs, authority = () if node.is_balancer else layout.wiring.host_programs, proxy.authority(layout)
+    programs = () if node.is_balancer else layout.wiring.host_programs
+    authority = proxy.authority(layout)
     programs = tuple(sorted({*programs, *["iscsiadm"] * bool(node.os.iscsi)}))
     wanted = [
         *route,
@@ -83,7 +85,8 @@ def of_system(layout: Layout, node: Node, machine: Machine) -> list[Component]:
 
 
 def mesh_key(layout: Layout, machine: Machine) -> list[Component]:
-    wait, is_built_in = layout.spec.kubernetes.install.package_wait, bool(layout.traits.built_in)
+    wait = layout.spec.kubernetes.install.package_wait
+    is_built_in = bool(layout.traits.built_in)
     return way_out(layout).of([mesh.keys(machine.family, wait, is_built_in=is_built_in)] if layout.record.mesh else [])
 
 

@@ -40,11 +40,13 @@ def withdrawing(scene: Scene, nodes: Sequence[Node], reason: str, *, for_good: b
 
 def tidying(scene: Scene) -> Stage:
     """It comes last, because clients need a name of the API until the control planes have its successor."""
-    names, mark = _names(scene), mark_of(scene.record)
+    names = _names(scene)
+    mark = mark_of(scene.record)
     steps = [_deletion(name, mark, "the file no longer has it") for name in names if not name.wanted]
     if (kept := entries(scene.seen.dns, [name for name in names if name.wanted])) != scene.record.dns:
         title, reason = "forget the zones that have no records left", "the file no longer has any there"
-        action, needs = Note(cluster={"dns": kept}), tuple(step.id for step in steps)
+        action = Note(cluster={"dns": kept})
+        needs = tuple(step.id for step in steps)
         steps.append(Step(id="dns-zones", title=title, reason=reason, action=action, needs=needs))
     return tuple(steps)
 
@@ -122,21 +124,25 @@ def _adding(scene: Scene, node: Node, names: list[Name], stage: Stage) -> Steps:
 
 def _pointing(scene: Scene, name: Name, stage: Stage, added: dict[str, Step[Workspace]]) -> Steps:
     """All that is not one node's own: a cloud's balancer, answers that are of no node, and the TTL."""
-    wanted, members = name.wanted or Record(), _members(scene, name)
+    wanted = name.wanted or Record()
+    members = _members(scene, name)
     if pools_behind(scene.layout.spec, wanted):
         kept = [_addresses(scene, node, ever=True) for node in members]
         # Any answer may be that of a node whose address is not known.
-        add, remove = frozenset[str](), name.values.difference(*kept) if all(kept) else frozenset[str]()
+        add = frozenset[str]()
+        remove = name.values.difference(*kept) if all(kept) else frozenset[str]()
         needs = [added[node].id for node in members if node in added]
     else:
         address = scene.record.balancers.get(wanted.balancer or "", "")
         needs = [step.id for step in stage if step.id.startswith("balancer")]
         if not address or (is_unknown(address) and not needs):
             return
-        add, remove = frozenset({address}), name.values - {address}
+        add = frozenset({address})
+        remove = name.values - {address}
     has_other_ttl = any(item.ttl != wanted.ttl for item in name.sets if item.values)
     if add - name.values or remove or has_other_ttl:
-        edits, spreads = ((name.zone, Edit(name.text, add, remove, wanted.ttl)),), _is_new_api(scene, name)
+        edits = ((name.zone, Edit(name.text, add, remove, wanted.ttl)),)
+        spreads = _is_new_api(scene, name)
         yield Step(
             id=f"dns-name:{name.text}",
             title=f"point {name.text} at {wanted.balancer or wanted.pool}",

@@ -55,7 +55,9 @@ _UNSET_UNLESS_RECORDED = dict.fromkeys(("the pod network's add-on", "kube-proxy'
 
 def fixed_settings(spec: ClusterSpec) -> dict[str, Any]:
     """In JSON's types."""
-    mesh, own, wiring = mesh_of(spec), distribution_for(spec).fixed_settings(spec), wiring_of(spec)
+    mesh = mesh_of(spec)
+    own = distribution_for(spec).fixed_settings(spec)
+    wiring = wiring_of(spec)
     of_mesh = {"network.mesh.range": list(mesh_ranges(spec, mesh)), "network.mesh.port": str(mesh.port)} if mesh else {}
     return {
         "kubernetes.distribution": spec.kubernetes.distribution,
@@ -148,7 +150,8 @@ def refusals(
             tcp = [x.port.port for x in ports_of(spec, node.pool) if x.port.protocol == "tcp"]
             yield from preflight.balancer_problems(node.name, facts, ports=tcp)
         elif not facts.joined and node.address:
-            ports, version = distribution.ports(node), supplies.release.kubernetes
+            ports = distribution.ports(node)
+            version = supplies.release.kubernetes
             if spec.kubernetes.rke2 and spec.kubernetes.rke2.method == "image":
                 facts = replace(facts, occupants=tuple(x for x in facts.occupants if not x.endswith("bin/rke2")))
             yield from preflight.host_problems(

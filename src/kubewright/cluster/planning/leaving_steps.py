@@ -62,7 +62,8 @@ class Departures:
 
     def rerouted_stages(self, nodes: list[Node], reason: str, tag: str) -> Iterator[Stage]:
         """For good, with the other nodes' proxies and routes kept right before and after."""
-        routed, self.scene = self.scene, self.scene.unrouting(nodes)
+        routed = self.scene
+        self.scene = self.scene.unrouting(nodes)
         yield rerouting(routed, unrouted := self.scene, f"unroute{tag}", "a control plane is about to leave")
         yield from self.stages(nodes, reason, for_good=True)
         yield rerouting(unrouted, self.scene, f"reroute{tag}", "nodes have left")
@@ -91,8 +92,10 @@ class Departures:
 
     def _steps(self, node: Node, reason: str, *, for_good: bool) -> Iterator[Step[Workspace]]:
         scene, name = self.scene, node.name
-        facts, api = scene.seen.facts.get(name), scene.seen.api
-        registered, machine = api.nodes.get(name) if api else None, scene.seen.inventory.find("machine", name)
+        facts = scene.seen.facts.get(name)
+        api = scene.seen.api
+        registered = api.nodes.get(name) if api else None
+        machine = scene.seen.inventory.find("machine", name)
         reason = (machine and machine.outdated) or reason
         # Pods on a node that is down never confirm that they have ended.
         if facts and facts.joined and not not_ready(registered) and not scene.is_guest:
@@ -129,7 +132,8 @@ def introducing(scene: Scene, leaving: list[Node]) -> Iterator[Step[Workspace]]:
         wanted = components.network(scene.layout, node, machine, scene.distribution)
         if facts.joined and (faults := components.faults(wanted, facts)):
             action = scene.on_host(node.name, apply_components([item for item in wanted if item.name in faults]))
-            title, reason = f"reload {', '.join(faults)}", "other nodes come before it leaves"
+            title = f"reload {', '.join(faults)}"
+            reason = "other nodes come before it leaves"
             name = node.name
             yield Step(id=f"configure:{name}", node=name, title=title, reason=reason, action=action, needs=(LEARN,))
 

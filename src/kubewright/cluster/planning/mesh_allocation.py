@@ -39,12 +39,14 @@ def in_mesh(
     mtus = [usual, seen.record.mesh.link_mtu if seen.record and seen.record.mesh else usual]
     fields: dict[str, dict[str, object]] = {}
     for node in (*roster.staying, *roster.leaving):
-        old, facts = before.get(node.name), seen.facts.get(node.name)
+        old = before.get(node.name)
+        facts = seen.facts.get(node.name)
         own = fields[node.name] = _kept(old)
         if facts or node.name in roster.gone:
             own["mesh_key"] = facts.sections.get("mesh_key", "") if facts else ""
     for node in roster.staying:
-        own, facts = fields[node.name], seen.facts.get(node.name)
+        own = fields[node.name]
+        facts = seen.facts.get(node.name)
         own["provider"] = node.provider
         if node.address is None:
             is_public = (

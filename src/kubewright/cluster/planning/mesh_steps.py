@@ -52,7 +52,9 @@ def _members(scene: Scene) -> dict[str, NodeRecord]:
 
 def _ends(scene: Scene) -> dict[str, mesh.End]:
     """Of those that can be served, the leaving included: their pods and etcd need the newcomers too."""
-    record, members, present = scene.record, _members(scene), {node.name for node in scene.nodes}
+    record = scene.record
+    members = _members(scene)
+    present = {node.name for node in scene.nodes}
     assert record.mesh
     lengths = [ip_network(text).prefixlen for text in record.mesh.ranges]
     ends = {}
@@ -78,7 +80,8 @@ def steps(scene: Scene) -> Steps:
         return
     keying = [step for node in scene.nodes for step in _key_step(scene, node)]
     yield from keying
-    ends, keyed = _ends(scene), tuple(step.id for step in keying)
+    ends = _ends(scene)
+    keyed = tuple(step.id for step in keying)
     for name, end in ends.items():
         is_new = not scene.record.nodes[name].mesh_key
         if fault := components.faults([end.component], None if is_new else scene.seen.facts.get(name)).get("mesh"):
@@ -100,7 +103,8 @@ def steps(scene: Scene) -> Steps:
 def pruning(before: Scene, after: Scene, tag: str, reason: str) -> Steps:
     old, new = (_ends(scene) if scene.record.mesh else {} for scene in (before, after))
     for name in (name for name in new if old.get(name) != new[name]):
-        action, title = _setting(after, name, new[name]), "update its peers in the mesh"
+        action = _setting(after, name, new[name])
+        title = "update its peers in the mesh"
         routes = (f"{tag}:{name}",)  # A host runs one script at a time.
         yield Step(id=f"{tag}:mesh:{name}", node=name, title=title, reason=reason, action=action, after=routes)
 
@@ -111,7 +115,8 @@ def _setting(scene: Scene, name: str, end: mesh.End) -> SetPeers:
 
 
 def _key_step(scene: Scene, node: Node) -> Steps:
-    name, wanted = node.name, components.mesh_key(scene.layout, scene.machines[node.name])
+    name = node.name
+    wanted = components.mesh_key(scene.layout, scene.machines[node.name])
     if not scene.record.nodes[name].mesh_key or components.faults(wanted, scene.seen.facts.get(name)):
         plain = scene.on_host(name, apply_components(wanted))
         yield Step(

@@ -82,8 +82,10 @@ class NodeSteps:
             yield _step("unschedule", node, "stop scheduled backups", "the file has no backups.schedule", action)
 
     def _components(self, kind: str, node: Node, wanted: list[Component], title: str = "") -> Steps:
-        scene, facts = self.scene, self.scene.seen.facts.get(node.name)
-        faults, is_member = components.faults(wanted, facts), scene.record.nodes[node.name].joined
+        scene = self.scene
+        facts = self.scene.seen.facts.get(node.name)
+        faults = components.faults(wanted, facts)
+        is_member = scene.record.nodes[node.name].joined
         if is_member:
             # What would restart a member, or change its version, waits for its turn in a later stage.
             broken = [name for name, (_, state) in facts.components.items() if state != "working"] if facts else []
@@ -140,7 +142,8 @@ class NodeSteps:
         """They are written in the name of a control plane that is registered by then, though it may be leaving."""
         if self.scene.is_guest:
             return []
-        scene, name = self.scene, self.scene.through()[0].name
+        scene = self.scene
+        name = self.scene.through()[0].name
         node = next((node for node in self._planes if node.name == name), None) or from_record(
             name, scene.record.nodes[name]
         )
@@ -182,7 +185,8 @@ class NodeSteps:
             title, reason = "remove nodes that have left since the backup", "the snapshot may have them"
             yield Step(id="unlist", title=title, reason=reason, action=action, needs=("part:settings",))
         for node in nodes:
-            name, needs = node.name, [*_prepared(node.name), "part:settings"]
+            name = node.name
+            needs = [*_prepared(node.name), "part:settings"]
             if scene.record.nodes[name].joined:
                 if scene.intent.restores or (api and name not in api.nodes):
                     action = scene.on_host(name, scene.distribution.register(node))

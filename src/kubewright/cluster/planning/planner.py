@@ -144,7 +144,8 @@ def make_plan(
     has_api = spec.kubernetes.starts and not scene.is_guest
     way_in = opening(scene, supplies.public_keys) if _may_be_shut_out(seen, provider, refusals) else ()
     if way_in or _is_shut_out(scene):
-        stages, postponed = [way_in], [_postponed()]
+        stages = [way_in]
+        postponed = [_postponed()]
     else:
         _refuse(spec, [*refusals, *proxy.refusals(scene.layout), *mesh_steps.refusals(scene)])
         stages, postponed = _stages(scene, roster, supplies)
@@ -183,7 +184,8 @@ def make_plan(
 
 
 def _machines(nodes: list[Node], record: ClusterRecord, seen: Observation, learnt: Learnt | None) -> dict[str, Machine]:
-    facts, architectures = {**seen.facts, **(learnt.facts if learnt else {})}, seen.inventory.architectures
+    facts = {**seen.facts, **(learnt.facts if learnt else {})}
+    architectures = seen.inventory.architectures
     return {x.name: Machine.of(facts.get(x.name), record.nodes[x.name].node_addresses[0], architectures) for x in nodes}
 
 

@@ -53,7 +53,8 @@ def without_start(scene: Scene, public_keys: Mapping[str, str]) -> Stage:
 
 def opening(scene: Scene, public_keys: Mapping[str, str]) -> Stage:
     """What mends the firewall and the NAT router, for hosts that may be silent only because of them."""
-    made, name = _provided(scene, {}, public_keys), scene.record.gateway_name
+    made = _provided(scene, {}, public_keys)
+    name = scene.record.gateway_name
     if not any(kind_of(step) == FIREWALL or step.id == machine_step(name) for step in made):
         return ()
     made = [
@@ -73,7 +74,8 @@ def _revealing(scene: Scene, steps: list[Step[Workspace]]) -> list[Step[Workspac
 
 def _learning(scene: Scene, made: list[Step[Workspace]], nodes: list[str]) -> Steps:
     """A worker that cannot be made holds up no other node. The certificates need the addresses of the API's fronts."""
-    record, revealing = scene.record, _revealing(scene, made)
+    record = scene.record
+    revealing = _revealing(scene, made)
     vital = {None, record.gateway_name, *record.control_planes, *(() if record.api_address else record.api_fronts)}
     names = tuple(name for name in nodes if name not in scene.seen.facts and scene.record.is_made(name))
     if revealing:
@@ -106,7 +108,8 @@ def _router(scene: Scene) -> Steps:
     if record.gateway and name not in scene.seen.unseen and is_wanted:
         wanted = [cloud_duties.nat_router(record.machine_ranges[0])]
         if components.faults(wanted, scene.seen.facts.get(name)):
-            action, reason = scene.on_host(name, apply_components(wanted), timeout=1800), "nodes reach out through it"
+            action = scene.on_host(name, apply_components(wanted), timeout=1800)
+            reason = "nodes reach out through it"
             yield Step(
                 id=f"configure:{name}",
                 node=name,
@@ -119,14 +122,17 @@ def _router(scene: Scene) -> Steps:
 
 def _os_steps(scene: Scene) -> Steps:
     for node in scene.nodes:
-        name, facts, last = node.name, scene.seen.facts.get(node.name), components.after_join(scene.layout, node)
+        name = node.name
+        facts = scene.seen.facts.get(node.name)
+        last = components.after_join(scene.layout, node)
         first = components.of_system(scene.layout, node, scene.machines[name])
         proxies = components.proxies(scene.layout, node.pool, scene.machines[name])
         wanted = {item.name for item in (*first, *tuning.before_start(node.os), *proxies, *last)}
         if unwanted := sorted(
             x for x in (facts.components if facts else ()) if x.startswith(undoing.PREFIX) and x not in wanted
         ):
-            action, title = scene.on_host(name, undoing.removal(unwanted)), f"undo {', '.join(unwanted)}"
+            action = scene.on_host(name, undoing.removal(unwanted))
+            title = f"undo {', '.join(unwanted)}"
             yield Step(id=f"undo:{name}", node=name, title=title, reason="the file no longer has it", action=action)
         if faults := components.faults(first, facts):
             action = scene.on_host(
@@ -137,7 +143,8 @@ def _os_steps(scene: Scene) -> Steps:
             needs = (machine_step(name), f"undo:{name}")
             yield Step(id=f"system:{name}", node=name, title=title, reason=reason, action=action, needs=needs)
         if components.faults(last, facts):
-            action, title = scene.on_host(name, apply_components(last), timeout=1800), "run os.after_install"
+            action = scene.on_host(name, apply_components(last), timeout=1800)
+            title = "run os.after_install"
             joined = tuple(f"{kind}:{name}" for kind in ("machine", "system", "found", "join", "ready"))
             yield Step(
                 id=f"finish:{name}", node=name, title=title, reason="it has not run there", action=action, needs=joined
@@ -146,8 +153,10 @@ def _os_steps(scene: Scene) -> Steps:
 
 def gateway_login(scene: Scene) -> Stage:
     """After the nodes' own, since those go through it."""
-    name, wanted = scene.record.gateway_name, inherit(scene.layout.spec.ssh)
+    name = scene.record.gateway_name
+    wanted = inherit(scene.layout.spec.ssh)
     if not scene.record.gateway or login_of(scene.record.gateway.ssh) == login_of(wanted):
         return ()
-    action, title = ChangeLogin(old := scene.target(name), replace(old, ssh=wanted)), f"move SSH to port {wanted.port}"
+    action = ChangeLogin(old := scene.target(name), replace(old, ssh=wanted))
+    title = f"move SSH to port {wanted.port}"
     return (Step(id=f"login:{name}", node=name, title=title, reason="ssh changed in the file", action=action),)

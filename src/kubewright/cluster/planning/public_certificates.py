@@ -32,7 +32,8 @@ class Obtain:
 
         if _ACCOUNT not in workspace.store.secrets():
             keep({_ACCOUNT: new_key()})
-        authority, key = Authority(self.settings.directory, workspace.store.secrets()[_ACCOUNT]), new_key()
+        authority = Authority(self.settings.directory, workspace.store.secrets()[_ACCOUNT])
+        key = new_key()
         texts = await asyncio.to_thread(authority.order, self.names, key, self.settings.email)
         report("publishing the challenges")
         async with self.zone.published(texts):
@@ -48,10 +49,8 @@ def steps(scene: Scene) -> Iterator[Step[Workspace]]:
         if zone.certificate and (
             reason := _why(scene.layout.secrets, domain, zone.certificate, names, scene.seen.time)
         ):
-            action, title = (
-                Obtain(domain, tuple(names), zone.certificate, holding.zone),
-                f"get a certificate for {', '.join(names)}",
-            )
+            action = Obtain(domain, tuple(names), zone.certificate, holding.zone)
+            title = f"get a certificate for {', '.join(names)}"
             yield Step(id=f"certificate:{domain}", title=title, reason=reason, action=action, needs=("record",))
 
 

@@ -48,10 +48,12 @@ def plan_removal(
     balancers = {node.name for node in nodes_of(spec) if node.is_balancer} if spec else set()  # If the store is lost.
     for node, facts in ((name, facts) for name, facts in seen.facts.items() if not targets[name].made_by_us):
         if facts.owner and facts.owner.cluster == name:
-            destroys, clean = "its pods, their local data, Kubernetes and containerd", distribution.erase(for_good=True)
+            destroys = "its pods, their local data, Kubernetes and containerd"
+            clean = distribution.erase(for_good=True)
             recorded = seen.record.nodes.get(node) if seen.record else None
             if recorded.role == "balancer" if recorded else node in balancers:
-                destroys, clean = "the connections through it", balancer.erase(for_good=True)
+                destroys = "the connections through it"
+                clean = balancer.erase(for_good=True)
             action = OnHost(replace(targets[node], ssh=seen.logins[node]), facts.owner, clean)
             steps.append(
                 Step(

@@ -38,7 +38,8 @@ def stages(scene: Scene, roster: Roster, public_keys: Mapping[str, str]) -> list
     leaving = {x.name for x in roster.leaving if x.is_control_plane or _is_given_up(scene, roster, x.name)}
     # Made after the backup, and known to no store any more.
     strays = {item.node for item in seen.inventory.resources if item.node and item.node not in _known(seen)}
-    steps, deleted = [], set()
+    steps = []
+    deleted = set()
     loss = "its etcd data" + ", with all that was written since the backup" * bool(scene.intent.restore)
     for name in sorted({*record.control_planes, *strays, *leaving}):
         action, deletes = erasure(scene, name, for_good=name in leaving or name not in seen.facts)
@@ -113,10 +114,8 @@ def _check_backup(scene: Scene, backup: Backup) -> Iterator[Step[Workspace]]:
         )
     if scene.seen.etcd:
         yield backup_step(scene.seen, BEFORE_RESTORE, "the restore discards what is there now")
-    note, title = (
-        Note(cluster={"restoring": scene.intent.source or backup.name}),
-        f"note that {backup.name} is restored",
-    )
+    note = Note(cluster={"restoring": scene.intent.source or backup.name})
+    title = f"note that {backup.name} is restored"
     yield Step(id="restore", title=title, reason="an interrupted run goes on with it", action=note, needs=("backup",))
 
 

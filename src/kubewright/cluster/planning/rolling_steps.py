@@ -40,7 +40,8 @@ def with_old_settings(scene: Scene) -> list[Node]:
 
     def is_stale(node: Node) -> bool:
         faults = components.faults(_disruptive(scene, node), scene.seen.facts.get(node.name))
-        noted, wanted = scene.record.nodes[node.name].membership, scene.distribution.membership(scene.layout, node)
+        noted = scene.record.nodes[node.name].membership
+        wanted = scene.distribution.membership(scene.layout, node)
         return noted.partition(" ")[2] != wanted.partition(" ")[2] or components.NEW_SETTINGS in faults.values()
 
     def is_due(node: Node) -> bool:
@@ -80,7 +81,8 @@ def reconfiguring(scene: Scene, nodes: list[Node]) -> Iterator[Stage]:
 
 def upgrading(scene: Scene, release: Release, nodes: list[Node]) -> Iterator[Stage]:
     """One hop. Everything is on the hosts before the first one is touched."""
-    version, begins = release.kubernetes, scene.record.release.kubernetes != release.kubernetes
+    version = release.kubernetes
+    begins = scene.record.release.kubernetes != release.kubernetes
     moved = Note(cluster={"release": release})
     scene = scene.after(moved)
     yield tuple(
@@ -137,7 +139,8 @@ def _upgrade(scene: Scene, node: Node, first: Note | None) -> Iterator[Step[Work
 def changing_logins(scene: Scene) -> Stage:
     steps = []
     for node in scene.nodes:
-        old, facts = scene.target(node.name), scene.seen.facts.get(node.name)
+        old = scene.target(node.name)
+        facts = scene.seen.facts.get(node.name)
         if login_of(old.ssh) != login_of(node.ssh) or (facts and "old-login" in facts.traits):
             title = f"move SSH to {node.ssh.user} on port {node.ssh.port}, closing the old way once the new one works"
             action = ChangeLogin(old, replace(old, ssh=node.ssh))

@@ -29,7 +29,8 @@ def rounds(scene: Scene, leaving: list[Node], retiring: Collection[str], joining
 def _swaps(scene: Scene, retiring: list[Node], joining: list[Node]) -> Iterator[Round]:
     ordered = sorted(retiring, key=lambda node: (node.is_control_plane, node.pool))
     for (name, role), group in itertools.groupby(ordered, key=lambda node: (node.pool, node.role)):
-        old, pool = list(group), scene.layout.spec.pools.get(name)
+        old = list(group)
+        pool = scene.layout.spec.pools.get(name)
         new = [node for node in joining if (node.pool, node.role) == (name, role)]
         surge = 1 if pool is None or pool.max_surge is None else pool.max_surge
         surge = min(surge, 1) if role == "control-plane" else surge
@@ -49,7 +50,8 @@ def _place(site: dict[str, str]) -> str | None:
 
 def _paired(scene: Scene, old: list[Node], new: list[Node]) -> tuple[list[Node], list[Node]]:
     """Both lists end in pairs of one place, which has what is handed on. Those with no partner come first."""
-    waiting, pairs = list(new), []
+    waiting = list(new)
+    pairs = []
     for node in old:
         machine = scene.seen.inventory.find("machine", node.name)
         place = stem_of(node.name), _place(machine.learnt.get("site", {})) if machine else None

@@ -109,10 +109,8 @@ class Scene:
 
     def _whereabouts(self, node: Node) -> dict[str, str]:
         """A cloud's controller has its own words for these. A site of the user's is one region with one zone."""
-        provider, location = (
-            self.layout.spec.providers.get(node.provider),
-            self.record.nodes[node.name].site.get("location"),
-        )
+        provider = self.layout.spec.providers.get(node.provider)
+        location = self.record.nodes[node.name].site.get("location")
         if provider is None:
             return {}
         if not self.record.mesh and (provider.type in CLOUDS_WITH_CONTROLLERS or not provider.is_cloud):

@@ -54,7 +54,8 @@ def rendered(scene: Scene) -> dict[str, str]:
     """By pool, readable and with placeholders."""
     ranges = () if provider_of(scene.layout.spec).network is False else ("<network range>",)
     unknown = {"join_address": "<API address>", "machine_ranges": ranges}
-    layout, texts = replace(scene.layout, record=scene.record.model_copy(update=unknown)), {}
+    layout = replace(scene.layout, record=scene.record.model_copy(update=unknown))
+    texts = {}
     for pool, node in labelled_nodes(layout).items():
         is_microos = "microos" in (node.server.image or "").lower()
         kind = MachineKind("<architecture>", "debian", is_microos, ("<public key>",))

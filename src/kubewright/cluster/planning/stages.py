@@ -52,7 +52,8 @@ def _stages(
     leaving = [node for node in roster.leaving if node.name in scene.seen.facts or _may_go_unseen(scene, roster, node)]
     early = [node for node in leaving if _is_dead(departures, node)]
     yield from (clearing := list(_clearing(departures, roster, early)))
-    scene, late = departures.scene, [node for node in leaving if node not in early]
+    scene = departures.scene
+    late = [node for node in leaving if node not in early]
 
     joining = [node for node in scene.nodes if not scene.record.nodes[node.name].joined]
     members = _once_mended(scene, departures.members)
@@ -67,7 +68,8 @@ def _stages(
     routed = scene.unrouting(rounds[0].leaving if rounds and not planes else [])
     first = (*converging(routed, public_keys), *(introducing(routed, late) if joining else ()))
     yield first
-    departures, planned = Departures(routed, members, has_converged=True), {step.id for step in first}
+    departures = Departures(routed, members, has_converged=True)
+    planned = {step.id for step in first}
     departures.admit([node for node in joining if node not in later])
     for number, turn in enumerate(rounds):
         reason = "it is replaced" if turn.leaving[0].name in roster.retiring else "the file no longer has it"
@@ -78,7 +80,8 @@ def _stages(
     yield from (rolling := [] if scene.intent.forget else list(_rolling(scene, departures.members, hops)))
     moves_pods = late or any(step.id.startswith(_MOVING_PODS) for stage in (*clearing, *rolling) for step in stage)
     if moves_pods and scene.seen.api and scene.seen.api.dns_replicas:
-        action, title = OnCluster(scene.through(), Batch(scene.distribution.wait_for_dns())), "wait for cluster DNS"
+        action = OnCluster(scene.through(), Batch(scene.distribution.wait_for_dns()))
+        title = "wait for cluster DNS"
         yield (Step(id="dns-moved", title=title, reason="a drain may have moved its pods", action=action),)
     yield rolling_steps.changing_logins(scene)
     yield gateway_login(scene)
@@ -98,7 +101,8 @@ def _parting(scene: Scene) -> Stage:
         return ()
     changes: dict[str, object] = {"providers": {name: x for name, x in record.providers.items() if name not in names}}
     changes |= {"gateway": None, "machine_ranges": ()} if record.gateway and record.gateway.provider in names else {}
-    title, reason = f"take {', '.join(names)} off the record", "nothing of the cluster is left there"
+    title = f"take {', '.join(names)} off the record"
+    reason = "nothing of the cluster is left there"
     return (Step(id="parted", title=title, reason=reason, action=Note(cluster=changes)),)
 
 
@@ -112,7 +116,8 @@ def _next_round(
     # An earlier round has published settings of its own, so those on the record no longer count.
     is_overwritten = any(name.startswith("part:settings") for name in planned)
     by_then = scene.after(Note(published={"settings": "pending"})) if is_overwritten else scene
-    names, steps = {None, *(node.name for node in nodes)}, converging(by_then, public_keys)
+    names = {None, *(node.name for node in nodes)}
+    steps = converging(by_then, public_keys)
     again |= {x.id for x in steps if x.id.startswith("mesh:") and x.node not in names}
     stage = [x for x in steps if x.id in again or (x.node in names and x.id not in planned)]
     planned |= {step.id for step in stage}

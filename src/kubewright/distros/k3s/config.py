@@ -32,7 +32,9 @@ def lasting(layout: Layout, node: Node) -> Settings:
 
 
 def _of_servers(layout: Layout) -> Settings:
-    spec, record, parts = layout.spec, layout.record, config.bundled(layout.spec, layout.wiring)
+    spec = layout.spec
+    record = layout.record
+    parts = config.bundled(layout.spec, layout.wiring)
     manifests = ("coredns", "local_storage", "metrics_server", "servicelb", "traefik")
     settings: Settings = {
         "secrets-encryption": True,

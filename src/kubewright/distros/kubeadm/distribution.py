@@ -225,7 +225,8 @@ class Kubeadm:
         return self._batch(layout, node, [], *commands, then.script, finish)
 
     def parts(self, layout: Layout, node: Node) -> Sequence[Part]:
-        settings, record = config.cluster(layout), layout.record
+        settings = config.cluster(layout)
+        record = layout.record
         documents = self._documents(layout, node)
 
         def part(name: str, title: str, objects: set[str], own: object, phases: list[str], *files: File) -> Part:

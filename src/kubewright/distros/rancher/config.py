@@ -66,7 +66,8 @@ def of_users(product: Product, layout: Layout, node: Node) -> Settings:
 
 def lasting(product: Product, layout: Layout, node: Node, own: Settings) -> Settings:
     """The keys whose change restarts the node."""
-    member, families = layout.record.nodes[node.name], {":" in text for text in layout.spec.network.pods}
+    member = layout.record.nodes[node.name]
+    families = {":" in text for text in layout.spec.network.pods}
     ours: Settings = {
         "node-name": node.name,
         "node-ip": ",".join(member.node_addresses),

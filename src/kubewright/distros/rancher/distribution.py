@@ -80,7 +80,8 @@ class Rancher(ABC):
         return authorities.admin(secrets, signer="client-ca", group=pki.ADMINS)
 
     def fixed_settings(self, spec: ClusterSpec) -> dict[str, tuple[Any, str]]:
-        users, parts = spec.kubernetes.config, spec.kubernetes.bundled or Bundled()
+        users = spec.kubernetes.config
+        parts = spec.kubernetes.bundled or Bundled()
         switches = {
             "kubernetes.bundled.kube_proxy": (parts.kube_proxy is not False, "Its rules would stay on every node."),
             "kubernetes.bundled.cloud_controller": (

@@ -14,7 +14,8 @@ from kubewright.tools import upstream
 
 
 def service(product: Product, layout: Layout, node: Node, *more: str, after: Iterable[str] = ()) -> Component:
-    name, before_start = product.unit_of(node), f"{STATE}/{product.name}-before-start.sh"
+    name = product.unit_of(node)
+    before_start = f"{STATE}/{product.name}-before-start.sh"
     lines = (
         "Type=notify",
         f"EnvironmentFile=-{product.environment}",
@@ -47,7 +48,8 @@ def with_links(program: Component, targets: Mapping[str, str]) -> Component:
 
 def etcd_tools(layout: Layout, architecture: str) -> Component:
     release, mirror = layout.record.release, layout.mirror
-    tools, link = upstream.etcd_tools(release, architecture), f"{upstream.ETCD_TOOLS}/etcd"
+    tools = upstream.etcd_tools(release, architecture)
+    link = f"{upstream.ETCD_TOOLS}/etcd"
     listed = system.downloaded("etcd-tools", [tools], [f"{link}/etcdctl"], release, mirror)
     return replace(
         listed, activate=f"{fetch_etcd_tools(layout, architecture)}\n{sh('ln', '-sfn', _folder_of(tools), link)}"

@@ -24,7 +24,8 @@ _LINKS = {
 
 
 def program(layout: Layout, node: Node, architecture: str) -> Component:
-    release, method = layout.record.release, own_keys(layout).method
+    release = layout.record.release
+    method = own_keys(layout).method
     note, files, downloads = f"{method} {release.kubernetes}\n", [], []
     if method == "tar":
         archive = upstream.rke2_archive(release, architecture)
@@ -39,16 +40,15 @@ def program(layout: Layout, node: Node, architecture: str) -> Component:
     else:
         install = sh("take_from_image", release.kubernetes)
     files.append(File(f"{STATE}/downloads/kubernetes", note))
-    activate, check = f"{_PROGRAM}allow_programs\n{install}", sh("test", "-x", RKE2.program)
+    activate = f"{_PROGRAM}allow_programs\n{install}"
+    check = sh("test", "-x", RKE2.program)
     return host.with_links(Component("kubernetes", tuple(files), activate, check, downloads=tuple(downloads)), _LINKS)
 
 
 def stage(layout: Layout, node: Node, architecture: str) -> str:
-    version, method, staged = (
-        layout.record.release.kubernetes,
-        own_keys(layout).method,
-        host.staged_program(RKE2, layout),
-    )
+    version = layout.record.release.kubernetes
+    method = own_keys(layout).method
+    staged = host.staged_program(RKE2, layout)
     if method == "tar":
         return _PROGRAM + _unpack(layout, architecture, staged)
     if method == "rpm":

@@ -18,7 +18,8 @@ _CIS_FILE = "/etc/sysctl.d/99-zz-kubewright-cis.conf"
 
 
 def system(layout: Layout) -> Component:
-    keeps_firewall, wait = own_keys(layout).keep_firewall, layout.spec.kubernetes.install.package_wait
+    keeps_firewall = own_keys(layout).keep_firewall
+    wait = layout.spec.kubernetes.install.package_wait
     unwanted = "$(cloud_setup_units)" + " $(firewall_units)" * (not keeps_firewall)
     activate = [
         script("install.sh") + script("zypper.sh", __package__) + _SYSTEM,

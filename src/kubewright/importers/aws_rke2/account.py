@@ -18,7 +18,8 @@ def provider_of(group: Group, zones: Sequence[str], source: Source) -> Document:
     assert source.terraform
     alias = group.members[0].call.providers.get("aws", "")
     given = source.terraform.providers("aws").get(alias, {})
-    known, tags = known_part(given), _map(_map(given.get("default_tags")).get("tags"))
+    known = known_part(given)
+    tags = _map(_map(given.get("default_tags")).get("tags"))
     if any(module.call.providers.get("aws", "") != alias for module in group.members):
         source.note(f"All machines of a cluster are in the account and region of {group.members[0].call.place}.")
     labels = {key: str(x) for key, x in known_part(tags).items() if isinstance(x, str | int) and key != "Name"}

@@ -32,7 +32,9 @@ def convert(source: Source) -> list[Draft]:
     ]
     for module in modules:
         supplied.read(module)
-    groups, names, drafts = groups_of(modules), list[str](), []
+    groups = groups_of(modules)
+    names = list[str]()
+    drafts = []
     if not groups:
         what, cause = f"No call of the module in {source.path} makes a machine.", "Each skips or selects its server."
         raise InputError(what, cause=cause, fix="Name the folder whose calls make the servers.")
@@ -49,7 +51,8 @@ def convert(source: Source) -> list[Draft]:
 def _name(group: Group) -> str:
     first = group.members[0].settings
     project = group.project.settings if group.project and group.has_front else first
-    vpc, server = project.peek("project_vpc_name"), first.peek("server_name")
+    vpc = project.peek("project_vpc_name")
+    server = first.peek("server_name")
     is_made = isinstance(vpc, str) and project.peek("project_vpc_use_strategy") != "select" and project is first
     of_server = pools.stem_of([server]) if isinstance(server, str) and server else None
     named = project.text("project_name") or (is_made and not group.members[0].is_early and vpc.removesuffix("-vpc"))
@@ -65,7 +68,9 @@ def _cluster(group: Group, name: str, variable: str, source: Source) -> Document
     version = rke2.version_of(group)
     kubernetes = {"distribution": "rke2", **version}
     kubernetes |= rke2.installing(group, machines, version, name, is_shut_in=access.is_shut_in)
-    token, ranges, tls_names = rke2.token(group, variable, source), Document(), _tls_names(group)
+    token = rke2.token(group, variable, source)
+    ranges = Document()
+    tls_names = _tls_names(group)
     if group.outside:
         kubernetes["rke2"]["join"] = {"url": group.outside, "token": token}
         ranges = {"pods": "fd00:42::/56", "services": "fd00:43::/112"} if network.has_ipv6_pods else {}
@@ -170,7 +175,8 @@ def _shared_settings(own_pools: Document, whole: Document) -> Document:
 
 
 def _warn_of_shared_names(document: Document, source: Source) -> None:
-    network, balancer = document["providers"]["aws"]["network"], (document["balancers"] or {}).get(front.BALANCER, {})
+    network = document["providers"]["aws"]["network"]
+    balancer = (document["balancers"] or {}).get(front.BALANCER, {})
     named = {
         "providers.aws.network.name": network.get("name"),
         "providers.aws.network.subnet_names": network["subnet_names"],

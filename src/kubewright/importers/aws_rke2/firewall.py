@@ -45,7 +45,8 @@ def group_type(project: Module | None) -> str | None:
 
 
 def access_of(group: Group, machines: Sequence[Machine], network: Network, source: Source) -> Access:
-    project, kind = group.project, group_type(group.project)
+    project = group.project
+    kind = group_type(group.project)
     if project and project.is_early:
         return _early(project, kind, network, source)
     if project and not kind:
@@ -58,7 +59,8 @@ def access_of(group: Group, machines: Sequence[Machine], network: Network, sourc
     if kind and not network.is_own:
         source.note("The module let in all of the VPC. To keep that, add its range to firewall.rules.")
     names, ranges = _opened(group.members, source)
-    ssh, api = ranges.pop(SSH, None), ranges.pop(API, [])
+    ssh = ranges.pop(SSH, None)
+    api = ranges.pop(API, [])
     rules: Document = {"all": {"protocol": "all"}} if kind == "public" else {}
     for (protocol, port), own in (pair for pair in ranges.items() if pair[1]):
         rules[free_name(names[protocol, port], rules, protocol)] = {"protocol": protocol, "port": port, "ranges": own}
@@ -75,7 +77,8 @@ def access_of(group: Group, machines: Sequence[Machine], network: Network, sourc
 
 
 def _brought(module: Module, group: Group, network: Network, *, is_made: bool) -> list[str] | None:
-    key, of_project = "server_security_group_name", group.project and group_name(group.project)
+    key = "server_security_group_name"
+    of_project = group.project and group_name(group.project)
     for own in filter(None, (module, group.project)):
         own.settings.text("project_security_group_name")
     name = own_name(module, key, group) or group_name(module) or of_project
@@ -105,14 +108,14 @@ def _opened(modules: Sequence[Module], source: Source) -> tuple[dict[Traffic, st
 
 
 def _rules(module: Module) -> Iterator[tuple[str, Traffic, list[str]]]:
-    listed, admins = (
-        module.settings.named_sections("server_access_addresses"),
-        module.settings.texts("project_admin_cidrs"),
-    )
+    listed = module.settings.named_sections("server_access_addresses")
+    admins = module.settings.texts("project_admin_cidrs")
     if not module.settings.peek("server_access_addresses"):
         yield "ssh", SSH, admins or []
     for name, rule in listed.items():
-        protocol, port, ranges = rule.text("protocol", "tcp").lower(), rule.number("port"), rule.texts("cidrs", [])
+        protocol = rule.text("protocol", "tcp").lower()
+        port = rule.number("port")
+        ranges = rule.texts("cidrs", [])
         protocol = _PROTOCOLS.get(protocol, protocol)
         if protocol not in ("tcp", "udp"):
             yield name, (protocol, None), ranges

@@ -78,7 +78,9 @@ def _has_targets(module: Module, strategy: str) -> bool:
 
 
 def front_of(group: Group, machines: Sequence[Machine], network: Network) -> Front:
-    front, project, strategy = Front(), group.project, _strategy(group)
+    front = Front()
+    project = group.project
+    strategy = _strategy(group)
     for machine in (machine for machine in machines if machine.record):
         assert machine.record
         records = front.dns.setdefault(machine.record[0], {"records": {}})["records"]
@@ -130,7 +132,8 @@ def project_domain(module: Module) -> tuple[str, str] | None:
 
 
 def _domain(project: Module, front: Front) -> None:
-    strategy, found = project.strategy("project_domain"), project_domain(project)
+    strategy = project.strategy("project_domain")
+    found = project_domain(project)
     usual = "create" if project.release < (1, 1) and strategy == "create" else "skip"
     is_certified = project.choice(_OF_DOMAIN[1], usual, "skip", "create") == "create"
     if strategy == "skip" or found is None:

@@ -68,7 +68,8 @@ def _root(
 ) -> Module | str:
     if module in founders:
         return module
-    url, others = _url(module), [x for x in machines if x is not module and x not in above]
+    url = _url(module)
+    others = [x for x in machines if x is not module and x not in above]
     host = re.sub(r"^\w+://|:\d+/?$|[\[\]]", "", url.lower()) if isinstance(url, str) else None
     for found in (
         referred(module, (URL, CONTENT), others),

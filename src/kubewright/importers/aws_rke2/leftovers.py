@@ -67,7 +67,8 @@ def _of_a_member(module: Module, group: Group) -> None:
 
 
 def _like(module: Module, other: Module, key: str, why: str) -> None:
-    own, theirs = module.settings.take(key), other.settings.peek(key)
+    own = module.settings.take(key)
+    theirs = other.settings.peek(key)
     is_usual = key == "server_ip_family" and own == (theirs or other.settings.peek("project_vpc_type") or "ipv4")
     if own and own != theirs and not is_usual and not referred(module, (key,), [other]):
         module.lose(key, why)

@@ -27,14 +27,18 @@ class Machine:
 
 
 def machine_of(module: Module, group: Group, network: Network) -> Machine:
-    settings, is_server, subnet = module.settings, module in group.servers, subnet_of(module, group, network)
+    settings = module.settings
+    is_server = module in group.servers
+    subnet = subnet_of(module, group, network)
     if module.is_server and not is_server:
         module.lose("install_role", "kubewright adds only workers to a cluster of someone else's, so this is one.")
     if settings.peek("server_direct_access_use_strategy") == "skip":
         module.lose("server_direct_access_use_strategy", "kubewright sets up each machine over SSH.")
-    image, sizes = _image(module), list(releases.DISKS)
+    image = _image(module)
+    sizes = list(releases.DISKS)
     size = module.required("server_type", *distinct(["large" if module.is_early else "small", *sizes]))
-    login, taints = settings.section("server_user"), supplied.texts(module, "node-taint")
+    login = settings.section("server_user")
+    taints = supplied.texts(module, "node-taint")
     key = login.text("public_ssh_key") or settings.text("ssh_key_content")
     labels = (text.partition("=") for text in supplied.texts(module, "node-label"))
     keys = {

@@ -73,7 +73,8 @@ def _servers_subnets(group: Group) -> list[str]:
 
 
 def _early(group: Group, project: Module, network: Network) -> None:
-    name, whole = project.settings.text("project_vpc_name"), project.settings.text("project_vpc_cidr")
+    name = project.settings.text("project_vpc_name")
+    whole = project.settings.text("project_vpc_cidr")
     makers = [module for module in group.members if module.settings.peek("subnet_cidr")]
     if project.settings.peek("project_vpc_cidr"):
         network.keys = {"name": name, "range": whole}
@@ -93,7 +94,8 @@ _IN_A_BROUGHT_VPC = (
 
 
 def _of_project(project: Module, network: Network) -> None:
-    settings, subnets = project.settings, list(_subnets(project))
+    settings = project.settings
+    subnets = list(_subnets(project))
     selects_vpc, selects_subnets = (project.strategy(thing) == "select" for thing in ("project_vpc", "project_subnet"))
     if not (selects_vpc or selects_subnets):
         network.made = subnets
@@ -121,11 +123,15 @@ def _subnets(project: Module) -> Iterator[Subnet]:
     settings = project.settings
     if project.release < (1, 1):
         for key, own in settings.named_sections("project_subnets").items():
-            zone, given, is_public = own.text("availability_zone"), own.text("cidr"), own.flag("public", False)
+            zone = own.text("availability_zone")
+            given = own.text("cidr")
+            is_public = own.flag("public", False)
             yield Subnet(key, zone, given, is_public, (own, "cidr"), (own, "public"))
         return
-    zones, names = settings.texts("project_vpc_zones", []), settings.texts("project_subnet_names", [])
-    is_public, count = settings.flag("project_vpc_public", True), max(len(zones), len(names), 1)
+    zones = settings.texts("project_vpc_zones", [])
+    names = settings.texts("project_subnet_names", [])
+    is_public = settings.flag("project_vpc_public", True)
+    count = max(len(zones), len(names), 1)
     # The module adds a bit to the prefix for each subnet.
     parts = ip_network(USUAL_RANGE).subnets(min(count, 12))
     for number, part in zip(range(count), parts, strict=False):
@@ -135,7 +141,8 @@ def _subnets(project: Module) -> Iterator[Subnet]:
 
 def subnet_of(module: Module, group: Group, network: Network) -> Subnet:
     """The machine's. From 1.1, a call with a project goes by its zone, and any other by the subnet's name."""
-    zone, name = module.settings.text("server_availability_zone"), own_name(module, "server_subnet_name", group)
+    zone = module.settings.text("server_availability_zone")
+    name = own_name(module, "server_subnet_name", group)
     vpc = group.project and named_after_project(group.project, "project_vpc_name", "vpc")
     by_name = [x for x in network.made if name and name == (x.name or f"{vpc}-{x.zone}")]
     by_zone = [x for x in network.made if zone and x.zone == zone]

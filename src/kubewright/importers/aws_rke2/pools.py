@@ -40,8 +40,10 @@ def pools_of(machines: Sequence[Machine], cluster: str, source: Source) -> Docum
     stems: set[str] = set()
     has_workers = not all(machine.is_server for machine in machines)
     for alike in _alike(machines, source):
-        first, names = alike[0], [machine.name for machine in alike if machine.name]
-        stem, usual = stem_of(names, cluster), "control" if first.is_server else "work"
+        first = alike[0]
+        names = [machine.name for machine in alike if machine.name]
+        stem = stem_of(names, cluster)
+        usual = "control" if first.is_server else "work"
         name = free_name((stem or "").removeprefix(f"{cluster}-") if stem != cluster else "", pools, usual, 20)
         stem = stem if stem and stem not in stems else f"{cluster}-{name}"
         stem = free_name(stem, stems, name, 56)

@@ -45,7 +45,8 @@ def version_of(group: Group) -> Document:
     elif parts and parts[4]:
         version, why = parts[1], f"kubewright installs no release candidate, so the file has {parts[1]}."
     elif parts:
-        version, why = parts[0].removeprefix("v"), ""
+        version = parts[0].removeprefix("v")
+        why = ""
     if group.outside and (not parts or int(parts[2]) < OLDEST_MINOR):
         what = f"{group.members[0].call.place} joins a cluster outside the folder, and may not be newer than that."
         raise InputError(what, fix=f"Give it that cluster's {_VERSION}, which has to be 1.{OLDEST_MINOR} or newer.")
@@ -91,7 +92,9 @@ def installing(
     group: Group, machines: Sequence[Machine], version: Document, name: str, *, is_shut_in: bool
 ) -> Document:
     """The keys `rke2` and `install`."""
-    modules, method, source = group.members, _method(machines, version), group.members[0].source
+    modules = group.members
+    method = _method(machines, version)
+    source = group.members[0].source
     channel = agreed(modules, "install_rpm_channel", _rpm_channel) if method == "rpm" else None
     supplies = [
         module.choice("local_file_use_strategy", "download", "supply", "skip") == "supply"

@@ -38,7 +38,8 @@ def oldest_minor(pools: Sequence[Blueprint]) -> int:
 
 
 def size(pool: Blueprint, role: str, *, may_autoscale: bool) -> Document:
-    settings, count = pool.settings, pool.settings.number("count", 0)
+    settings = pool.settings
+    count = pool.settings.number("count", 0)
     if not (bounds := bounds_of(pool)):
         settings.unsupported(
             "autoscaler", f"It needs a max above 0, and a min up to that. The pool has count: {count}."

@@ -20,7 +20,8 @@ def balancing(given: dict[str, Settings], fleet: Fleet) -> Document:
     api: Document = {}
     records = []
     for name, settings in given.items():
-        key, roles = free_name(name, balancers, "front"), ports.roles_of(settings, fleet.manifest)
+        key = free_name(name, balancers, "front")
+        roles = ports.roles_of(settings, fleet.manifest)
         for_api = [] if api else [role for role in roles.values() if ports.is_for_the_api(role)]
         if (balancer := _balancer(settings, roles, for_api, fleet)) is None:
             why = (
@@ -41,7 +42,8 @@ def balancing(given: dict[str, Settings], fleet: Fleet) -> Document:
 
 
 def _balancer(settings: Settings, roles: dict[str, Settings], for_api: list[Settings], fleet: Fleet) -> Document | None:
-    manifest, served = fleet.manifest, dict[str, Document]()
+    manifest = fleet.manifest
+    served = dict[str, Document]()
     pools = [pool for pool in manifest.pools_in(settings, "pools") if pool.is_static or most_nodes(pool)]
     if not (pools or fleet.autoscales):
         for role in roles.values():
@@ -58,6 +60,7 @@ def _balancer(settings: Settings, roles: dict[str, Settings], for_api: list[Sett
     settings.idle(_REPLACED, "pools")
     for pool in pools:
         manifest.leave_out(pool.settings, not_needed(_REPLACED))
-    count, targets = len(served) + bool(for_api), sum(most_nodes(pool) for pool, _ in fleet.nodes().values())
+    count = len(served) + bool(for_api)
+    targets = sum(most_nodes(pool) for pool, _ in fleet.nodes().values())
     fitting = (name for name, most in _TYPES.items() if count <= most[0] and targets <= most[1])
     return {"machine": next(fitting, _LARGEST_TYPE), "ports": served}

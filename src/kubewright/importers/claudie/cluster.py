@@ -36,9 +36,12 @@ _LONGHORN = {
 
 def cluster_document(manifest: Manifest, name: str, key: str, variables: Variables) -> Document | None:
     """None if it would have no control plane."""
-    settings, balancers = manifest.clusters[name], manifest.balancers_of(name)
-    listed, nodes_range = settings.section("pools"), _range(settings)
-    control, compute = manifest.pools_in(listed, "control"), manifest.pools_in(listed, "compute")
+    settings = manifest.clusters[name]
+    balancers = manifest.balancers_of(name)
+    listed = settings.section("pools")
+    nodes_range = _range(settings)
+    control = manifest.pools_in(listed, "control")
+    compute = manifest.pools_in(listed, "compute")
     pools = [*control, *compute]
     roles = [role for balancer in balancers.values() for role in ports.roles_of(balancer, manifest).values()]
     if not control:

@@ -20,7 +20,8 @@ _HOSTS_IN_USE = (
 
 
 def convert(source: Source) -> list[Draft]:
-    variables, documents = Variables(source), dict[str, Document]()
+    variables = Variables(source)
+    documents = dict[str, Document]()
     for root in manifests_in(source):
         manifest = Manifest(root, source)
         for name in manifest.clusters:

@@ -19,7 +19,8 @@ def recognises(source: Source) -> bool:
 
 def manifests_in(source: Source) -> list[Settings]:
     objects = list(_objects(source.documents))
-    manifests, others = list(filter(_is_manifest, objects)), []
+    manifests = list(filter(_is_manifest, objects))
+    others = []
     for item in (item for item in objects if not _is_manifest(item)):
         if (kind := item.get("kind")) == "Secret":
             source.secrets |= set(_secrets_of(item))

@@ -14,7 +14,8 @@ _COMES_WITH_TYPE = "The machine's type decides this, in Claudie too."
 
 
 def machines(pool: Blueprint, role: str, source: Source, *, autoscales: bool) -> Document:
-    settings, place = pool.settings, pool.settings.section("providerSpec")
+    settings = pool.settings
+    place = pool.settings.section("providerSpec")
     if pool.cloud == "hetzner":
         place.idle("Hetzner places a server by its location, which is the region.", "zone")
     return {
@@ -55,7 +56,8 @@ def _path_at_google(image: str) -> str | None:
         return whole[0]
     if not (parts := re.fullmatch(r"(?:(?!family/)([-a-z0-9.:]+)/)?(family/)?([a-z][-a-z0-9]*)", image)):
         return None
-    project, name = parts[1] or "ubuntu-os-cloud" * parts[3].startswith("ubuntu-"), parts[3]
+    project = parts[1] or "ubuntu-os-cloud" * parts[3].startswith("ubuntu-")
+    name = parts[3]
     is_family = bool(parts[2]) or (project == "ubuntu-os-cloud" and not re.search(r"-v\d{8}", name))
     return f"projects/{project}/global/images/{'family/' * is_family}{name}" if project else None
 
@@ -74,7 +76,8 @@ def _disks(pool: Blueprint, role: str, source: Source, *, autoscales: bool) -> D
         )
         if autoscales:
             settings.unsupported("storageDiskSize", "The autoscaler makes no volumes. Choose a machine with that room.")
-        boot, storage = max(boot, storage), 0
+        boot = max(boot, storage)
+        storage = 0
     if pool.cloud == "hetzner":
         settings.idle(_COMES_WITH_TYPE, "diskSize")
     volumes = {"data": {"size": storage, "mount": DATA_PATH, "filesystem": "xfs"}} if storage else None
@@ -89,7 +92,8 @@ def _gpu(pool: Blueprint) -> Document | None:
         return None
     if count := wishes.number("nvidiaGpuCount"):
         wishes.idle("nvidiaGpuCount goes before it, in Claudie too.", "nvidiaGpu")
-    count, kind = count or wishes.number("nvidiaGpu"), wishes.text("nvidiaGpuType")
+    count = count or wishes.number("nvidiaGpu")
+    kind = wishes.text("nvidiaGpuType")
     if count and not kind:
         pool.settings.unsupported("machineSpec", "Google needs the GPUs' type. Add gpu: {type: TYPE} to the pool.")
     return {"type": kind, "count": count} if count and kind else None

@@ -40,13 +40,15 @@ class Blueprint:
 
 class Manifest:
     def __init__(self, root: Settings, source: Source) -> None:
-        pools, balancers = root.section("nodePools"), root.section("loadBalancers")
+        pools = root.section("nodePools")
+        balancers = root.section("loadBalancers")
         self.is_inline = isinstance(root.peek("providers"), dict) or root.has("name")
         self.accounts = accounts_in(root, source)
         self.clusters = by_name(root.section("kubernetes").sections("clusters"))
         self.balancers = by_name(balancers.sections("clusters"))
         self.roles = by_name(balancers.sections("roles"))
-        static, dynamic = pools.sections("static"), pools.sections("dynamic")
+        static = pools.sections("static")
+        dynamic = pools.sections("dynamic")
         self.pools = {name: Blueprint(name, x, x in static) for name, x in by_name([*dynamic, *static]).items()}
         self._used: set[Settings] = set()
         self._reasons: dict[Settings, Fate] = {}

@@ -67,5 +67,6 @@ def _protocol(role: Settings) -> str:
 
 def _targets(role: Settings, fleet: Fleet) -> list[str]:
     """A role may serve several clusters, and name pools of each."""
-    names, roles = role.texts("targetPools", []), _TARGETS.get(role.text("target", ""), ())
+    names = role.texts("targetPools", [])
+    roles = _TARGETS.get(role.text("target", ""), ())
     return [key for key, (pool, own) in fleet.nodes().items() if pool.name in names or (own in roles and not names)]

@@ -32,7 +32,8 @@ class Record:
 
 def record_of(balancer: Settings, key: str, fleet: Fleet) -> Record | None:
     dns = balancer.section("dns")
-    account, zone = fleet.manifest.accounts.get(dns.text("provider", "")), dns.text("dnsZone", "").lower().strip(".")
+    account = fleet.manifest.accounts.get(dns.text("provider", ""))
+    zone = dns.text("dnsZone", "").lower().strip(".")
     name = _relative(dns.text("hostname", key), zone)
     yourself = f"Keep the record {name} yourself, with the addresses of `kubewright output balancer-addresses`."
     if not (account and zone):

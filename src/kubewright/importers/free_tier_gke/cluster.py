@@ -32,7 +32,8 @@ def _cluster(given: Input, source: Source, taken: Collection[str]) -> Document:
     old = source.settings(TABLE, given.values, place=given.place)
     project, (region, zone) = _required(old, "project_id"), _place(old)
     reach, allowed = access(old, given.release, source)
-    roles, key = old.texts("iam_roles_list"), old.text("credentials_file_path")
+    roles = old.texts("iam_roles_list")
+    key = old.text("credentials_file_path")
     own = {
         "zone": zone,
         "channel": chosen(old, "release_channel", _CHANNELS, "UNSPECIFIED"),

@@ -60,7 +60,9 @@ def pool(old: Settings, release: releases.Release, cluster: Document, project: s
 
 
 def _sizes(old: Settings) -> tuple[int, int, int]:
-    least, most, first = old.number("min_nodes", 1), old.number("max_nodes", 3), old.number("initial_node_count", 1)
+    least = old.number("min_nodes", 1)
+    most = old.number("max_nodes", 3)
+    first = old.number("initial_node_count", 1)
     if most < max(least, 1):
         old.unsupported("max_nodes", "It is below min_nodes, or 0. Check autoscale.max, which has been raised.")
         most = max(least, 1)

@@ -72,7 +72,8 @@ def _autoscaler(old: Config, pools: list[Document], version: str) -> Addon:
 
 def _tag(old: Config, pools: list[Document], version: str) -> str | None:
     """kubewright sets it up in a way that takes 1.33, or 1.34 where the pools' images differ."""
-    path, least = f"{_AUTOSCALER}.container_image_tag", 34 if len({x["image"] for x in pools}) > 1 else 33
+    path = f"{_AUTOSCALER}.container_image_tag"
+    least = 34 if len({x["image"] for x in pools}) > 1 else 33
     if _minor(tag := old.text(path)) >= least:
         return tag
     old.unsupported(path, f"kubewright needs the autoscaler of 1.{least} or later, and the file has such a one.")

@@ -17,7 +17,8 @@ def backups(old: Config) -> Document | None:
         datastore.unsupported("mode", "The control planes run etcd. Have three, and set backups.url.")
     if old.is_flat:
         return None
-    schedule, keep = etcd.text("snapshot_schedule_cron", "0 * * * *"), etcd.number("snapshot_retention", 24)
+    schedule = etcd.text("snapshot_schedule_cron", "0 * * * *")
+    keep = etcd.number("snapshot_retention", 24)
     return {"schedule": schedule, "keep": keep if keep > 0 else None, **_bucket(etcd, old.source)}
 
 
@@ -25,7 +26,8 @@ def _bucket(etcd: Settings, source: Source) -> Document:
     if not etcd.flag("s3_enabled"):
         etcd.idle("S3 is off.", *_OF_S3)
         return {}
-    bucket, endpoint = etcd.text("s3_bucket"), etcd.text("s3_endpoint")
+    bucket = etcd.text("s3_bucket")
+    endpoint = etcd.text("s3_endpoint")
     if not (bucket and endpoint):
         for key in ("s3_enabled", *_OF_S3):
             etcd.unsupported(key, "The input does not name both bucket and endpoint. Set backups.url and its keys.")

@@ -33,7 +33,9 @@ def cilium(old: Config, network: Document, private_range: str | None) -> Documen
     if own.text("encryption_type", "wireguard") != "wireguard":
         own.unsupported("encryption_type", "The file uses WireGuard. IPsec needs its key as a Secret, and values.")
     hubble, of_hubble = _hubble(own)
-    protocol, host, port = own.text("tunnel_protocol"), own.text("k8s_service_host"), own.number("k8s_service_port")
+    protocol = own.text("tunnel_protocol")
+    host = own.text("k8s_service_host")
+    port = own.number("k8s_service_port")
     values = {
         "encryption": {"nodeEncryption": True} if network["wireguard"] else None,
         "tunnelProtocol": protocol != "vxlan" and protocol,
@@ -89,7 +91,8 @@ def _routing(own: Settings, pods: str, private_range: str | None) -> str | None:
     if (mode := own.text("routing_mode")) != "native":
         return mode
     try:
-        inner, outer = ip_network(pods), ip_network(private_range or "")
+        inner = ip_network(pods)
+        outer = ip_network(private_range or "")
         if outer.overlaps(inner) and outer.prefixlen < inner.prefixlen:
             return mode
     except ValueError:

@@ -26,7 +26,8 @@ def _is_own(document: Document) -> bool:
 
 
 def convert(source: Source) -> list[Draft]:
-    documents, drafts = list(filter(_is_own, source.documents)), list[Draft]()
+    documents = list(filter(_is_own, source.documents))
+    drafts = list[Draft]()
     for number, document in enumerate(documents, 1):
         old = Config(source, document, f"cluster {number}" if documents[1:] else "")
         drafts.append(Draft(_cluster(old, [draft.base["name"] for draft in drafts])))
@@ -35,7 +36,8 @@ def convert(source: Source) -> list[Draft]:
 
 
 def _cluster(old: Config, taken: Collection[str]) -> Document:
-    source, name = old.source, _name(old, taken)
+    source = old.source
+    name = _name(old, taken)
     token = source.secret(old.root.take("hetzner_token"), "HCLOUD_TOKEN", "The Hetzner project's token")
     private = network.private_range(old)
     addresses, has_nat = network.public_addresses(old, bool(private))
@@ -43,10 +45,8 @@ def _cluster(old: Config, taken: Collection[str]) -> Document:
     has_mesh = any("hosts" in pool for pool in made.values())
     of_pods = network.pod_network(old, bool(private), has_mesh)
     kubernetes = k3s.kubernetes(old, of_pods, is_autoscaled=any("autoscale" in pool for pool in made.values()))
-    reach, of_cilium = (
-        network.api(old, made, bool(private), has_mesh),
-        cilium(old, of_pods, None if has_mesh else private),
-    )
+    reach = network.api(old, made, bool(private), has_mesh)
+    of_cilium = cilium(old, of_pods, None if has_mesh else private)
     routes_pods = (of_cilium or {}).get("routing") == "native"
     ssh = _ssh(old)
     opened = {str(ssh["port"]): ssh["allow"], "6443": reach["api"]["allow"]}

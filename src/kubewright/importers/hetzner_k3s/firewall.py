@@ -57,7 +57,8 @@ def _node_ports(old: Config) -> Iterator[tuple[str, Document]]:
 
 
 def _rule(old: Settings, built_in: dict[str, Ranges]) -> Document | None:
-    direction, protocol = old.text("direction", "in").lower(), old.text("protocol", "tcp").lower()
+    direction = old.text("direction", "in").lower()
+    protocol = old.text("protocol", "tcp").lower()
     key, other = ("destination_ips", "source_ips") if direction == "out" else ("source_ips", "destination_ips")
     port = old.text("port", "any").replace("any", _ALL_PORTS) if protocol in ("tcp", "udp") else None
     old.idle("It has no effect in this rule.", other, *["port"] * (port is None))

@@ -69,7 +69,8 @@ def _dns_address(old: Config, services: str) -> list[str] | None:
     if not (text := old.text("networking.cluster_dns")):
         return None
     try:
-        address, whole = ip_address(text), ip_network(services)
+        address = ip_address(text)
+        whole = ip_network(services)
         if address in whole:
             return None if address == whole.network_address + 10 else [text]
     except ValueError:

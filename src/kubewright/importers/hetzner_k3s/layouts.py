@@ -11,7 +11,8 @@ _ONLY_FLAT = (*FLAT.values(), "masters", "location", "disable_flannel", "verify_
 
 class Config:
     def __init__(self, source: Source, document: Document, place: str) -> None:
-        self.source, self.root = source, source.settings(TABLE, document, place=place)
+        self.source = source
+        self.root = source.settings(TABLE, document, place=place)
         self.is_flat = "networking" not in document and any(key in document for key in _ONLY_FLAT)
 
     def at(self, path: str) -> tuple[Settings, str]:

@@ -32,7 +32,8 @@ def of_provider(old: Config, whole: str, pod_network: Document, *, routes_pods: 
 
 def public_addresses(old: Config, has_private: bool) -> tuple[Document, bool]:
     """The keys for each pool, and whether that takes a NAT router."""
-    has_ipv4, has_ipv6 = old.flag(f"{_PUBLIC}.ipv4", True), old.flag(f"{_PUBLIC}.ipv6", True)
+    has_ipv4 = old.flag(f"{_PUBLIC}.ipv4", True)
+    has_ipv6 = old.flag(f"{_PUBLIC}.ipv6", True)
     if not has_ipv4 and not has_private:
         old.unsupported(f"{_PUBLIC}.ipv4", "Without a private network the servers need it. Turn that network on.")
     if has_ipv4 or not has_private:
@@ -63,7 +64,8 @@ def pod_network(old: Config, has_private: bool, has_mesh: bool) -> Document:
 
 def api(old: Config, pools: dict[str, Document], has_private: bool, has_mesh: bool) -> Document:
     """The keys `api` and `balancers`."""
-    address, allow = old.text("api_server_hostname"), firewall.allowed(old, "api")
+    address = old.text("api_server_hostname")
+    allow = firewall.allowed(old, "api")
     is_asked_for = old.flag(_BALANCER, old.is_flat)
     balancer: Document | None = {} if is_asked_for and pools["control"]["count"] > 1 else None
     if is_asked_for and balancer is None:

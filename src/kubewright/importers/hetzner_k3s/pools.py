@@ -18,7 +18,8 @@ def pools(old: Config, cluster: str, addresses: Document) -> dict[str, Document]
     workers = old.root.sections("worker_node_pools")
     is_autoscaled = any(map(_is_autoscaled, workers))
     image = old.text("image", "ubuntu-22.04" if old.is_flat else "ubuntu-24.04")
-    scaled_image, at_once = old.text("autoscaling_image"), old.number("k3s_upgrade_concurrency", 1)
+    scaled_image = old.text("autoscaling_image")
+    at_once = old.number("k3s_upgrade_concurrency", 1)
     made = {"control": _masters(old, image) | addresses}
     for worker in workers:
         if worker.text("instance_type") != "external":
@@ -72,16 +73,19 @@ def _is_autoscaled(pool: Settings) -> bool:
 
 
 def _servers(old: Config, pool: Settings, image: str, scaled_image: str) -> Document:
-    limits, image = pool.section("autoscaling"), pool.text("image", image)
+    limits = pool.section("autoscaling")
+    image = pool.text("image", image)
     size: Document = {"count": 0}
     if not limits.flag("enabled", False):
         limits.idle("Autoscaling is off.", "min_instances", "max_instances")
         size = {"count": pool.number("instance_count", 1)}
     else:
         pool.idle("The autoscaler decides how many nodes there are.", "instance_count")
-        least, most = limits.number("min_instances", 0), limits.number("max_instances", 0)
+        least = limits.number("min_instances", 0)
+        most = limits.number("max_instances", 0)
         if most > 0:
-            size, image = {"autoscale": {"min": least, "max": most}}, scaled_image or image
+            size = {"autoscale": {"min": least, "max": most}}
+            image = scaled_image or image
         if not pool.flag("include_cluster_name_as_prefix", True):
             pool.unsupported("include_cluster_name_as_prefix", "Groups begin with the cluster's name. Select by label.")
     location = pool.text("location", old.text("location", "fsn1") if old.is_flat else "fsn1")

@@ -17,8 +17,10 @@ _OF_THE_BALANCER = ("control_plane_lb_type", "control_plane_lb_enable_public_int
 
 
 def ways_in(module: Module, sizes: Sizes) -> Document:
-    settings, allow = module.settings, _allowed(module, "firewall_kube_api_source")
-    address, balancer = settings.text("kubeconfig_server_address"), _api_balancer(module, sizes, allow is not None)
+    settings = module.settings
+    allow = _allowed(module, "firewall_kube_api_source")
+    address = settings.text("kubeconfig_server_address")
+    balancer = _api_balancer(module, sizes, allow is not None)
     if address:
         module.note("api.address leads to the running cluster. Point it at the new one, or use another at first.")
     api = filled({"address": address, "balancer": None if balancer is None else "api"})
@@ -41,7 +43,8 @@ def balancer_location(module: Module, sizes: Sizes) -> str | None:
 
 
 def _ssh(module: Module) -> Document:
-    settings, allow = module.settings, _allowed(module, "firewall_ssh_source")
+    settings = module.settings
+    allow = _allowed(module, "firewall_ssh_source")
     if allow == []:
         module.note("SSH is open to all, since kubewright needs it. Set ssh.allow to where you run it from.")
         why = "It lets in no known address, and kubewright needs SSH. Set ssh.allow."
@@ -79,7 +82,8 @@ def _api_balancer(module: Module, sizes: Sizes, is_restricted: bool) -> Document
         is_public = settings.flag(_OF_THE_BALANCER[1], True)
         if is_public and is_restricted:
             module.note("As in kube-hetzner, the API's balancer has no firewall, so api.allow does not cover it.")
-        machine, location = settings.text(_OF_THE_BALANCER[0]), balancer_location(module, sizes)
+        machine = settings.text(_OF_THE_BALANCER[0])
+        location = balancer_location(module, sizes)
         return filled({"machine": machine, "location": location, "public": is_public})
     settings.idle("use_control_plane_lb is off.", *_OF_THE_BALANCER)
     if not sizes.is_autoscaled:
@@ -94,7 +98,8 @@ def _api_balancer(module: Module, sizes: Sizes, is_restricted: bool) -> Document
 
 
 def _firewall(module: Module, sizes: Sizes) -> Document:
-    settings, rules = module.settings, dict[str, Document]()
+    settings = module.settings
+    rules = dict[str, Document]()
     for name, rule in _rules(module, sizes):
         rules[free_name(name, rules, "rule")] = rule
     is_restricted = settings.flag("restrict_outbound_traffic", True)
@@ -110,7 +115,8 @@ def _firewall(module: Module, sizes: Sizes) -> Document:
 
 def _rules(module: Module, sizes: Sizes) -> Iterable[tuple[str, Document]]:
     """Of those for the same traffic, the last counts."""
-    settings, found = module.settings, dict[object, tuple[str, Document]]()
+    settings = module.settings
+    found = dict[object, tuple[str, Document]]()
     if sizes.has_klipper and settings.text("ingress_controller") == "none":
         found = {("in", "tcp", str(x)): (name, {"port": x}) for name, x in (("http", 80), ("https", 443))}
     settings.value(_RULES)
@@ -118,7 +124,8 @@ def _rules(module: Module, sizes: Sizes) -> Iterable[tuple[str, Document]]:
         if not isinstance(given, dict) or unknown_in([given.get(key) for key in ("direction", "protocol", "port")]):
             settings.unsupported(_RULES, "A rule that is no map is left out. Add it under firewall.rules.")
             continue
-        direction, protocol = str(given.get("direction")), str(given.get("protocol"))
+        direction = str(given.get("direction"))
+        protocol = str(given.get("protocol"))
         port = str(given.get("port") or "any").replace("any", "1-65535") if protocol in ("tcp", "udp") else None
         texts = one_or_more(given.get("source_ips" if direction == "in" else "destination_ips") or [])
         ranges = _ranges(module, _RULES, texts)

@@ -39,7 +39,8 @@ def _cilium(module: Module) -> Document | None:
     if settings.text("cni_plugin") != "cilium":
         switch_off(module, "Cilium is not the pod network.", "cilium_")
         return None
-    values, own = own_values(module, "cilium"), {}
+    values = own_values(module, "cilium")
+    own = {}
     if replaces_defaults(module, "cilium"):
         settings.idle("cilium_values replaces it, as in kube-hetzner.", *_OF_CILIUMS_VALUES)
     else:
@@ -56,7 +57,8 @@ def _cilium(module: Module) -> Document | None:
 
 def _usual_cilium(module: Module) -> Document:
     settings = module.settings
-    routing, has_hubble = settings.text("cilium_routing_mode"), settings.flag("cilium_hubble_enabled")
+    routing = settings.text("cilium_routing_mode")
+    has_hubble = settings.flag("cilium_hubble_enabled")
     if not has_hubble:
         settings.idle("Hubble is off.", "cilium_hubble_metrics_enabled")
     if routing != "native":
@@ -79,10 +81,8 @@ def _calico(module: Module) -> Document | None:
 
 
 def _controller(module: Module, sizes: Sizes) -> Document:
-    location, has_ipv6 = (
-        balancer_location(module, sizes),
-        is_on(module.settings, "load_balancer_enable_ipv6", "load_balancer_disable_ipv6"),
-    )
+    location = balancer_location(module, sizes)
+    has_ipv6 = is_on(module.settings, "load_balancer_enable_ipv6", "load_balancer_disable_ipv6")
     own = {} if sizes.has_klipper else {"location": location, "ipv6": None if has_ipv6 else False}
     return filled(own) | chart(module, "hetzner-ccm", "hetzner_ccm", own_values(module, "hetzner_ccm"))
 
@@ -144,9 +144,11 @@ def _rancher(module: Module, sizes: Sizes) -> Document | None:
         return {"registration_url": module.secret(url, "RANCHER_URL", "the registration's address")} if url else None
     if url:
         settings.unsupported(of_url, "The cluster runs Rancher itself. Apply that manifest as a workload.")
-    values, password = own_values(module, "rancher"), settings.take("rancher_bootstrap_password")
+    values = own_values(module, "rancher")
+    password = settings.take("rancher_bootstrap_password")
     hostname = values.pop("hostname", settings.text("rancher_hostname", settings.text("lb_hostname", "")))
-    password, channel = values.pop("bootstrapPassword", password), settings.text("rancher_install_channel", "stable")
+    password = values.pop("bootstrapPassword", password)
+    channel = settings.text("rancher_install_channel", "stable")
     if not hostname:
         settings.unsupported("enable_rancher", "Rancher needs a host name. Add addons.rancher.hostname.")
         return None

@@ -29,7 +29,8 @@ def recognises(source: Source) -> bool:
 
 def modules_in(source: Source) -> Iterator[Module]:
     assert source.terraform
-    found, names = list(_arguments(source, source.terraform)), set[str]()
+    found = list(_arguments(source, source.terraform))
+    names = set[str]()
     for _, _, arguments in found:
         # Also those that the result has no use for may have reached another setting.
         credentials = [value for key, value in arguments.items() if _CREDENTIALS.search(key) and key != "private_key"]

@@ -35,7 +35,8 @@ def kind_of(module: Module) -> str:
 
 
 def controllers(module: Module, sizes: Sizes, kubernetes: Document) -> Document:
-    settings, kind = module.settings, kind_of(module)
+    settings = module.settings
+    kind = kind_of(module)
     switch_off(module, "It is for another ingress controller.", *(f"{x}_" for x in _ADDONS if x != kind))
     if kind not in (*_ADDONS, "none", ""):
         settings.unsupported("ingress_controller", "Choose one from docs/catalogue.md, or add it as a workload.")
@@ -96,7 +97,8 @@ def _for_a_new_balancer(module: Module, kind: str, values: Values) -> Values:
 def _replicas(module: Module, sizes: Sizes, kind: str, kubernetes: Document) -> Document:
     settings = module.settings
     usual = min(max(sizes.agents, 1), 3)
-    least, most = settings.number(_SIZES[0]) or usual, None
+    least = settings.number(_SIZES[0]) or usual
+    most = None
     is_same = least == usual == min(max(sizes.untainted, 1), 3)
     if kind != "traefik" or not settings.flag("traefik_autoscaling", True):
         settings.idle("In kube-hetzner, too, only Traefik's autoscaling uses it.", _SIZES[1])
@@ -109,9 +111,12 @@ def _replicas(module: Module, sizes: Sizes, kind: str, kubernetes: Document) -> 
 
 def _traefik(module: Module, _: Sizes) -> Document:
     settings = module.settings
-    ports, inner = dict[str, Document](), dict[str, Document]()
+    ports = dict[str, Document]()
+    inner = dict[str, Document]()
     for extra in settings.sections("traefik_additional_ports"):
-        wanted, outer, port = extra.text("name", "extra"), extra.number("exposedPort"), extra.number("port")
+        wanted = extra.text("name", "extra")
+        outer = extra.number("exposedPort")
+        port = extra.number("port")
         if (name := free_name(wanted, ports, "extra", 15)) != wanted:
             module.note(f"Traefik's entry point {wanted} is named {name}. Change your routes to match.")
         ports[name] = {"port": outer, "protocol": extra.text("protocol", "tcp").lower()}

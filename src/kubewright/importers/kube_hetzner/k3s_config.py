@@ -40,7 +40,8 @@ class OwnSettings:
 
 
 def own_settings(module: Module) -> OwnSettings:
-    settings, own = module.settings, OwnSettings()
+    settings = module.settings
+    own = OwnSettings()
     for role, (of_map, of_line) in _PLACES.items():
         for key, entries in ((of_map, yaml_map(settings, of_map).items()), (of_line, command_line(settings, of_line))):
             lost = [_with_advice(name) for name, value in entries if not _is_taken(own, role, name, value)]
@@ -59,7 +60,9 @@ def _with_advice(name: str) -> str:
 
 
 def _is_taken(own: OwnSettings, role: str, name: str, value: Any) -> bool:
-    name, of_role, is_server = _ALIASES.get(name, name), own.roles[role], role == "control-plane"
+    name = _ALIASES.get(name, name)
+    of_role = own.roles[role]
+    is_server = role == "control-plane"
     texts = [str(item).lower() if isinstance(item, bool) else str(item) for item in one_or_more(value)]
     if value is None or texts == [_GIVEN.get(name)]:
         return True

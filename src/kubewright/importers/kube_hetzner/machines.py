@@ -52,7 +52,8 @@ def alike(shared: Shared, role: str, pool: Settings) -> Document:
 
 
 def with_nodes(shared: Shared, role: str, pool: Settings, nodes: dict[str, Settings]) -> Document:
-    common, listed = _fixed(shared, role, pool, pool), dict[str, Document]()
+    common = _fixed(shared, role, pool, pool)
+    listed = dict[str, Document]()
     pool.idle("In kube-hetzner, too, it does not reach the entries of nodes.", *_NOT_INHERITED)
     common = {key: value for key, value in common.items() if key not in ("os", "kubernetes", "placement_group")}
     common |= filled({"labels": _labels(shared, role, pairs_of(pool.texts("labels", [])), {})})
@@ -145,7 +146,8 @@ def _kubelet(shared: Shared, role: str, node: Settings, of_role: dict[str, str])
 
 
 def _placement_group(shared: Shared, role: str, pool: Settings, node: Settings) -> str | bool | None:
-    name, index = node.text("placement_group", pool.text("placement_group", "")), node.number(_NOT_INHERITED[-1], 0)
+    name = node.text("placement_group", pool.text("placement_group", ""))
+    index = node.number(_NOT_INHERITED[-1], 0)
     if not shared.has_placement_groups:
         return False
     return free_name(name, (), "group", 30) if name else f"{role}-group-{index + 1}" if index else None

@@ -16,7 +16,8 @@ _KEYS_IN_3 = ("source_folder", "kustomize_parameters", "post_commands")
 
 
 def workloads_of(module: Module) -> Document:
-    settings, workloads = module.settings, dict[str, Document]()
+    settings = module.settings
+    workloads = dict[str, Document]()
     sets = sorted(settings.named_sections("user_kustomizations").items(), key=lambda x: (len(x[0]), x[0]))
     for own, keys in [(own, _KEYS_IN_3) for _, own in sets] or [(settings, _KEYS)]:
         folder = own.text(keys[0], "" if sets else _USUAL_FOLDER)
@@ -48,7 +49,9 @@ def _workload(module: Module, settings: Settings, folder: str, keys: tuple[str, 
 
 
 def _parameters(module: Module, settings: Settings, key: str) -> Document:
-    given, parameters, lost = settings.take(key) or {}, {}, []
+    given = settings.take(key) or {}
+    parameters = {}
+    lost = []
     if not isinstance(given, dict):
         settings.unsupported(key, given.why if isinstance(given, Unknown) else "It has to be a map.")
         return {}

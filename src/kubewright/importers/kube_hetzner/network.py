@@ -14,12 +14,14 @@ _PROTECTED = {"floating_ip": "floating_ips", "load_balancer": "balancers", "volu
 
 def network_of(module: Module, pools: Document, addons: Document, own: OwnSettings) -> Document:
     settings = module.settings
-    pods, services = _range(module, "cluster_ipv4_cidr", PODS), _range(module, "service_ipv4_cidr", SERVICES)
+    pods = _range(module, "cluster_ipv4_cidr", PODS)
+    services = _range(module, "service_ipv4_cidr", SERVICES)
     existing = next(iter(settings.texts("existing_network_id", [])), settings.section("existing_network").text("id"))
     if existing:
         settings.idle("The network that you bring has its own range.", "network_ipv4_cidr")
         module.note("Servers go into a subnet that your network has. Give it one that outlives the running cluster's.")
-        whole, network = None, {"existing": int(existing) if existing.isdecimal() else existing}
+        whole = None
+        network = {"existing": int(existing) if existing.isdecimal() else existing}
     else:
         holds_pods = addons.get("cilium", {}).get("routing") == "native"
         whole = _machine_range(module, [] if holds_pods else [pods, services])
@@ -41,7 +43,8 @@ def network_of(module: Module, pools: Document, addons: Document, own: OwnSettin
 
 def _has_wireguard(module: Module) -> bool:
     settings = module.settings
-    is_wanted, backend = settings.flag("enable_wireguard", False), settings.text("flannel_backend")
+    is_wanted = settings.flag("enable_wireguard", False)
+    backend = settings.text("flannel_backend")
     if backend not in (None, "vxlan", "wireguard-native"):
         settings.unsupported("flannel_backend", "The file has VXLAN. For routing without it, use Cilium's native.")
     return (
@@ -55,7 +58,8 @@ def _token(module: Module) -> Document | None:
 
 
 def _for_servers(module: Module) -> Document:
-    settings, protection = module.settings, module.settings.section("enable_delete_protection")
+    settings = module.settings
+    protection = module.settings.section("enable_delete_protection")
     if protection.flag("load_balancer"):
         module.note("protect covers the API's balancer. Protect the one that hetzner-ccm makes in Hetzner's console.")
     return {
@@ -90,7 +94,8 @@ def _nat(module: Module, pools: Document, whole: IPv4Network | None) -> Document
     router = settings.section("nat_router")
     if router.flag("enable_sudo"):
         router.idle("ssh.user is an administrator there.", "enable_sudo")
-    index, subnet = settings.number("nat_router_subnet_index"), None
+    index = settings.number("nat_router_subnet_index")
+    subnet = None
     if index is not None and whole and whole.prefixlen <= 21 and 0 < index < 256:
         subnet = str(list(whole.subnets(prefixlen_diff=8))[index])
     elif index is not None:

@@ -24,7 +24,8 @@ _NOT_SOLD_EVERYWHERE = re.compile(r"cx\d[12]|cpx\d1")
 
 
 def pools_of(module: Module, own: OwnSettings) -> Document:
-    settings, pools = module.settings, dict[str, Document]()
+    settings = module.settings
+    pools = dict[str, Document]()
     shared = machines.shared_settings(module, own)
     for name, pool in merged_by_location([*_fixed(module, shared), *_autoscaled(module, shared)]):
         places = pool["location"] if isinstance(pool["location"], list) else [pool["location"]]
@@ -45,7 +46,9 @@ def _fixed(module: Module, shared: machines.Shared) -> Iterator[tuple[str, Docum
     is_schedulable = module.settings.flag("allow_scheduling_on_control_plane") or None
     for key, role in _LISTS.items():
         for pool in module.settings.sections(key):
-            name, count, nodes = pool.text("name", role), pool.number("count"), pool.named_sections("nodes")
+            name = pool.text("name", role)
+            count = pool.number("count")
+            nodes = pool.named_sections("nodes")
             if count == 0 and not nodes:
                 pool.idle(_EMPTY)
             elif _is_whole(module, pool, name, max(count or 0, 0) or len(nodes)):
@@ -57,7 +60,9 @@ def _fixed(module: Module, shared: machines.Shared) -> Iterator[tuple[str, Docum
 def _autoscaled(module: Module, shared: machines.Shared) -> Iterator[tuple[str, Document]]:
     settings, has_any = module.settings, False
     for pool in settings.sections("autoscaler_nodepools"):
-        name, least, most = pool.text("name", "autoscaled"), pool.number("min_nodes", 0), pool.number("max_nodes")
+        name = pool.text("name", "autoscaled")
+        least = pool.number("min_nodes", 0)
+        most = pool.number("max_nodes")
         if most == 0:
             pool.idle(_EMPTY)
         elif _is_whole(module, pool, name, most):
@@ -72,7 +77,9 @@ def _autoscaled(module: Module, shared: machines.Shared) -> Iterator[tuple[str, 
 
 
 def _taint(taint: Settings) -> str | None:
-    key, value, effect = taint.text("key"), taint.text("value", ""), taint.text("effect")
+    key = taint.text("key")
+    value = taint.text("value", "")
+    effect = taint.text("effect")
     return f"{key}{'=' * bool(value)}{value}:{effect}" if key and effect else None
 
 

@@ -36,7 +36,8 @@ def _essence(name: str, pool: Document) -> object:
 
 
 def _as_one(pools: Sequence[Document]) -> Document | None:
-    first, counts = pools[0], Counter[str]()
+    first = pools[0]
+    counts = Counter[str]()
     for pool in pools:
         counts[pool["location"]] += pool.get("count", 1)
     places = [place for place, _ in counts.most_common()]
@@ -51,10 +52,12 @@ def _as_one(pools: Sequence[Document]) -> Document | None:
 
 def with_shared_kubelet_args(document: Document) -> Document:
     """Each flag moves up to the highest level at which all nodes below have it."""
-    kubernetes, pools = document["kubernetes"], document["pools"].values()
+    kubernetes = document["kubernetes"]
+    pools = document["pools"].values()
     for pool in (pool for pool in pools if "nodes" in pool):
         _lift([node.setdefault("kubernetes", {}) for node in pool["nodes"].values()], pool.setdefault("kubernetes", {}))
-    roles, used = kubernetes.pop("roles"), []
+    roles = kubernetes.pop("roles")
+    used = []
     for role, of_role in roles.items():
         if below := [x.setdefault("kubernetes", {}) for x in pools if x.get("role", "worker") == role]:
             _lift(below, of_role)

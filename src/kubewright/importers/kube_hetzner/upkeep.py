@@ -29,7 +29,8 @@ def _autoscaler(module: Module, sizes: Sizes) -> Document:
     if not sizes.is_autoscaled:
         switch_off(module, "No pool is autoscaled.", "cluster_autoscaler_")
         return {}
-    image, tag = settings.text("cluster_autoscaler_image"), settings.text("cluster_autoscaler_version")
+    image = settings.text("cluster_autoscaler_image")
+    tag = settings.text("cluster_autoscaler_version")
     too_old = f"kubewright needs the autoscaler of 1.{_OLDEST_AUTOSCALER} or newer, and takes the one for the cluster."
     if tag and not ((named := re.match(r"v1\.(\d\d)\.\d", tag)) and int(named[1]) >= _OLDEST_AUTOSCALER):
         settings.unsupported("cluster_autoscaler_version", too_old)
@@ -51,7 +52,8 @@ def _autoscaler(module: Module, sizes: Sizes) -> Document:
 
 def _kured(module: Module) -> Document | None:
     settings = module.settings
-    options, tag = settings.pairs("kured_options"), settings.text("kured_version", "latest").removeprefix("v")
+    options = settings.pairs("kured_options")
+    tag = settings.text("kured_version", "latest").removeprefix("v")
     has_work = settings.flag("automatically_upgrade_os", True) or options or tag != "latest"
     if not (settings.flag("enable_kured", True) and has_work):
         switch_off(module, "kured is off.", "kured_")
@@ -75,7 +77,8 @@ def _upgrades(module: Module, sizes: Sizes, kubernetes: Document) -> Document | 
     drains, evicts = (settings.flag(f"system_upgrade_{key}", True) for key in ("use_drain", "enable_eviction"))
     if not drains:
         settings.idle("Nodes are not drained.", "system_upgrade_enable_eviction")
-    release, window = kubernetes.get("version", ""), settings.section("system_upgrade_schedule_window")
+    release = kubernetes.get("version", "")
+    window = settings.section("system_upgrade_schedule_window")
     own = {
         "version": version(module, "sys_upgrade_controller_version", has_v=True),
         "follow": kubernetes.get("channel") or (release if release.count(".") == 2 else None),

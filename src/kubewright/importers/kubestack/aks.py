@@ -22,7 +22,8 @@ def document(space: Workspace) -> Document:
         name = reading.name_of(pool.text("node_pool_name", module.label.rpartition("node_pool_")[2]), pools)
         pools[name] = _other_pool(space, pool)
     plugin = reading.choice(old, "network_plugin", reading.same("kubenet", "azure"), "kubenet")
-    is_flat, domain = plugin == "azure", reading.domain(old)
+    is_flat = plugin == "azure"
+    domain = reading.domain(old)
     if is_flat:
         old.idle("Pods have addresses of the subnet.", "pod_cidr")
     else:
@@ -52,7 +53,8 @@ def document(space: Workspace) -> Document:
 
 
 def _provider(space: Workspace) -> Document:
-    given, group = space.provider("azurerm", "subscription_id"), space.old.text("resource_group")
+    given = space.provider("azurerm", "subscription_id")
+    group = space.old.text("resource_group")
     return {
         "type": "azure",
         "region": _region(space),
@@ -124,7 +126,8 @@ def _default_pool(old: Settings) -> Document:
 
 
 def _other_pool(space: Workspace, old: Settings) -> Document:
-    pool, is_spot = _pool(old, ""), old.flag("use_spot", False)
+    pool = _pool(old, "")
+    is_spot = old.flag("use_spot", False)
     if "autoscale" in pool and old.number("node_count") not in (None, pool["autoscale"]["min"]):
         old.unsupported("node_count", "An autoscaled pool starts at its minimum. Raise that to start with more.")
     elif "autoscale" in pool and old.number("node_count") is not None:

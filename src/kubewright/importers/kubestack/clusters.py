@@ -27,7 +27,8 @@ def recognises(source: Source) -> bool:
 
 
 def convert(source: Source) -> list[Draft]:
-    folder, secrets = _Folder(source), Secrets(source, {})
+    folder = _Folder(source)
+    secrets = Secrets(source, {})
     found = [x for x in folder.first if x.kind in _CLOUDS]
     if not found:
         raise _no_cluster(source)
@@ -50,7 +51,8 @@ class _Folder:
     """It is worked out again for each environment if anything in it asks for the workspace."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self.terraform = source, cast(Terraform, source.terraform)
+        self._source = source
+        self.terraform = cast(Terraform, source.terraform)
         self._known: dict[str, tuple[Terraform, list[Module]]] = {}
         self._varies = True
         with contextlib.suppress(InputError):  # A count may depend on it. Any other fault comes up again.
@@ -69,7 +71,8 @@ class _Folder:
 
     def workspace(self, cluster: Module, environment: str, secrets: Secrets) -> Workspace:
         terraform, modules = self._evaluated(environment if self._varies else "")
-        clusters, parts = [x for x in modules if _is_cluster(x.call.block)], []
+        clusters = [x for x in modules if _is_cluster(x.call.block)]
+        parts = []
         cluster = next((x for x in clusters if x.place == cluster.place), cluster)
         kustomizations = terraform.providers("kustomization") if clusters[1:] else {}
         for module in modules:

@@ -17,7 +17,8 @@ _DEFAULT = "default_node_pool."
 
 def document(space: Workspace) -> Document:
     old = space.old
-    zones, whole = reading.words(old, "cluster_availability_zones"), old.text("cluster_vpc_cidr", "10.0.0.0/16")
+    zones = reading.words(old, "cluster_availability_zones")
+    whole = old.text("cluster_vpc_cidr", "10.0.0.0/16")
     others = list(space.pools())
     layout = Layout(space, whole, zones or [], [pool for _, pool in others])
     pools = {"default": _default_pool(old) | layout.of_pool(None, None)}
@@ -71,7 +72,8 @@ def _settings(space: Workspace) -> Document:
     reading.only(old, "cluster_vpc_dns_support", "true", "Nodes cannot join without the VPC's DNS.")
     if old.peek("cluster_aws_auth_map_accounts") == "":
         old.idle("It names no account.", "cluster_aws_auth_map_accounts")
-    types, key = reading.words(old, "enabled_cluster_log_types"), old.text("cluster_encryption_key_arn")
+    types = reading.words(old, "enabled_cluster_log_types")
+    key = old.text("cluster_encryption_key_arn")
     return {
         "access": access_of(old),
         "oidc": not old.flag("disable_openid_connect_provider", False),
@@ -110,7 +112,8 @@ def _default_pool(old: Settings) -> Document:
 
 
 def _pool(old: Settings, at: str, disk: str, tags: str, machines: str = "instance_types") -> Document:
-    types, first = reading.words(old, machines) or [], old.number(f"{at}desired_capacity")
+    types = reading.words(old, machines) or []
+    first = old.number(f"{at}desired_capacity")
     least = old.number(f"{at}min_size", 1 if first is None else first)
     most = old.number(f"{at}max_size", max(least, first or 1))
     if first is not None and not least <= first <= most:

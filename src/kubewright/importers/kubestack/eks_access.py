@@ -13,7 +13,8 @@ def access_of(old: Settings) -> Document:
     entries: Document = {}
     for key, arn in (("cluster_aws_auth_map_roles", "rolearn"), ("cluster_aws_auth_map_users", "userarn")):
         for line in _lines(old, key, arn):
-            principal, given = str(line[arn]), line.get("groups") or []
+            principal = str(line[arn])
+            given = line.get("groups") or []
             groups = [str(group) for group in (given if isinstance(given, list) else [given])]
             own = [group for group in groups if not group.startswith("system:")]
             if {*groups} - {*own, _ADMINS} or not groups:

@@ -37,7 +37,8 @@ class Layout:
         """None is the default pool."""
         zones = location or self._zones
         if pool and (bits := pool.number("vpc_subnet_newbits")) is not None:
-            second, offset = pool.text("vpc_secondary_cidr"), pool.number("vpc_subnet_number_offset", 1)
+            second = pool.text("vpc_secondary_cidr")
+            offset = pool.number("vpc_subnet_number_offset", 1)
             return {
                 "subnet": second,
                 "public_ipv4": None if pool.flag("vpc_subnet_map_public_ip", True) else False,

@@ -17,11 +17,14 @@ _LAST_WITH_MANIFESTS = 14
 
 def features_of(space: Workspace, cluster: Document) -> Document:
     """The keys `addons` and `workloads`."""
-    addons, workloads = dict(cluster.get("addons", {})), _manifests(space)
+    addons = dict(cluster.get("addons", {}))
+    workloads = _manifests(space)
     has_address = bool(cluster["domain"] and cluster["domain"]["ingress"])
-    overlays, names = [part for part in space.parts if part.kind == OVERLAY], dict[str, str]()
+    overlays = [part for part in space.parts if part.kind == OVERLAY]
+    names = dict[str, str]()
     for module in overlays:
-        old, short = module.settings(space.environment), module.label.removeprefix(f"{space.cluster.label}_")
+        old = module.settings(space.environment)
+        short = module.label.removeprefix(f"{space.cluster.label}_")
         key = "" if module.call.key is None or module.call.key == space.cluster.call.key else module.call.key
         name = name_of(f"{re.sub('^(service|feature)_', '', short)}-{key}", {*workloads, _INGRESS, *addons})
         overlay = Overlay(space, module, old, name)
@@ -42,7 +45,8 @@ def features_of(space: Workspace, cluster: Document) -> Document:
 
 def _manifests(space: Workspace) -> Document:
     """The early releases apply one overlay with the cluster."""
-    path, usual = space.cluster.inputs.text("manifest_path"), f"manifests/overlays/{space.environment}"
+    path = space.cluster.inputs.text("manifest_path")
+    usual = f"manifests/overlays/{space.environment}"
     release = space.cluster.flat_release
     if not path and release is not None and release <= _LAST_WITH_MANIFESTS and (space.source.folder / usual).is_dir():
         path = usual

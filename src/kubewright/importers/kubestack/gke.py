@@ -23,8 +23,10 @@ _METADATA = {
 
 
 def document(space: Workspace) -> Document:
-    old, given = space.old, space.provider("google", "credentials", "project", "region", "zone")
-    own, zones = _settings(old), reading.words(old, "cluster_node_locations")
+    old = space.old
+    given = space.provider("google", "credentials", "project", "region", "zone")
+    own = _settings(old)
+    zones = reading.words(old, "cluster_node_locations")
     pools = {"default": _pool(old, _DEFAULT, zones, own)}
     for module, pool in space.pools():
         name = reading.name_of(pool.text("name", module.label.rpartition("node_pool_")[2]), pools)
@@ -90,7 +92,8 @@ def _exclusions(old: Settings) -> Document | None:
 
 def _pool(old: Settings, at: str, zones: list[str] | None, cluster: Document) -> Document:
     """Kubestack counts nodes by the zone. Where the typed releases require a setting, the default is the flat ones'."""
-    times, least = len(zones or ()) or _REGIONS_ZONES, old.number(f"{at}min_node_count", 1)
+    times = len(zones or ()) or _REGIONS_ZONES
+    least = old.number(f"{at}min_node_count", 1)
     most = old.number(f"{at}max_node_count", max(least, 1))
     first = min(max(old.number(f"{at}initial_node_count", 1 if at else 0), least), most)
     is_private = old.flag(f"{at}network_config.enable_private_nodes", cluster["private_nodes"])

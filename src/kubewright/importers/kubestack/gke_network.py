@@ -17,7 +17,8 @@ _NODES_IN_USUAL_RANGE = 256
 
 def ranges_of(old: Settings, control_plane: str, pools: Document) -> tuple[str | None, Document]:
     """The nodes' range and `network`. Where Google chose a range, it is one that is free and large enough."""
-    pods, services = old.text("cluster_ipv4_cidr_block"), old.text("services_ipv4_cidr_block")
+    pods = old.text("cluster_ipv4_cidr_block")
+    services = old.text("services_ipv4_cidr_block")
     taken = [pods, services, control_plane, *(pool["gke"]["pods"] for pool in pools.values())]
     is_large = sum(pool["autoscale"]["max"] for pool in pools.values()) > _NODES_IN_USUAL_RANGE
     nodes = free_range(USUAL_RANGE, taken)

@@ -100,7 +100,8 @@ class Module:
         """A setting in a section has a dotted name here, so that its flat name of old can stand for it."""
         if environment not in self.configuration and "configuration" in self.call.arguments:
             self.source.note(f"{self.place} has no environment {environment}, so it has its base's settings there.")
-        base, own = self.configuration[self.base_key], self.configuration.get(environment, {})
+        base = self.configuration[self.base_key]
+        own = self.configuration.get(environment, {})
         is_flat = self.flat_release is not None or self.catalogue_entry
         values = base | {key: x for key, x in own.items() if x is not None} if is_flat else _merged(base, own, 1)
         name = f"{self.kind}.configuration"

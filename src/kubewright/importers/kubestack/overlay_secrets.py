@@ -50,7 +50,8 @@ class Parameters:
         if not isinstance(value, dict):
             is_secret = value not in (None, "") and (is_data or self._is_secret(name, value))
             return self._placeholder(str(value), "", name, f"{name} in a patch") if is_secret else value
-        of_secret, path = of_secret or value.get("kind") == "Secret", str(value.get("path", ""))
+        of_secret = of_secret or value.get("kind") == "Secret"
+        path = str(value.get("path", ""))
         content = ("data", "stringData", *["value"] * path.startswith(("/data", "/stringData")))
         # A variable of a container, and a step of a JSON patch, have their name beside their value.
         named = str(value.get("name") or path.rpartition("/")[2] or name)

@@ -46,7 +46,9 @@ def same(*choices: str) -> dict[str, str]:
 def taints(old: Settings, key: str) -> list[str]:
     found = []
     for taint in old.sections(key):
-        name, value, effect = taint.text("key"), taint.text("value"), taint.text("effect", "")
+        name = taint.text("key")
+        value = taint.text("value")
+        effect = taint.text("effect", "")
         if name and not unknown_in(taint.peek("value")) and (effect in _EFFECTS or effect in _EFFECTS.values()):
             found.append(f"{name}{f'={value}' * bool(value)}:{_EFFECTS.get(effect, effect)}")
         else:
@@ -72,7 +74,8 @@ def version(old: Settings, key: str, *, parts: int = 3) -> str | None:
 
 def allowed(source: Source, old: Settings, key: str) -> list[str] | None:
     """What cannot be read of a list that guards the API shuts people out, and never lets all in."""
-    given, ranges = old.peek(key), words(old, key)
+    given = old.peek(key)
+    ranges = words(old, key)
     if given is None:
         return None
     valid = [str(network) for text in ranges or () if (network := network_of(text))]

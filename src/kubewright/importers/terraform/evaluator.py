@@ -53,7 +53,8 @@ def _assembled(keys: list[str | int], parts: Iterator[Any]) -> Any:
 
 @contextlib.contextmanager
 def running() -> Iterator[Evaluator]:
-    command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))], subprocess.PIPE
+    command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+    pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory(prefix="kubewright-") as scratch,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as process,

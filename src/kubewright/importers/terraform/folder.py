@@ -56,8 +56,10 @@ class Given:
 
 class Terraform:
     def __init__(self, folder: Path, given: Given, evaluator: Evaluator, secrets: set[str]) -> None:
-        self.folder, self.blocks = folder, syntax.blocks_in(folder)
-        self._given, self._program = given, Program(evaluator, folder, given.workspace, secrets)
+        self.folder = folder
+        self.blocks = syntax.blocks_in(folder)
+        self._given = given
+        self._program = Program(evaluator, folder, given.workspace, secrets)
         self._declared = _variables(self.blocks)
         self.assigned = self._assignments()
         self._scopes, self._calls = 0, 0
@@ -70,13 +72,15 @@ class Terraform:
 
     def variables(self) -> dict[str, Any]:
         """Each that has a value, be it only its default."""
-        scope, defaults = self._root_scope(), (key for key, x in self._declared.items() if "default" in x.attributes)
+        scope = self._root_scope()
+        defaults = (key for key, x in self._declared.items() if "default" in x.attributes)
         asked = {x: Expression(syntax.expression(f"var.{x}", x), scope) for x in (*defaults, *self.assigned)}
         return {name: result.value for name, result in self._program.results(asked).items()}
 
     def defaults_in(self, folder: str) -> dict[str, Any]:
         """Those of the variables of a module in this folder."""
-        declared, scope = _variables(syntax.blocks_in(self.folder / folder)), Scope("", folder, frozenset())
+        declared = _variables(syntax.blocks_in(self.folder / folder))
+        scope = Scope("", folder, frozenset())
         asked = {
             key: Expression(x.attributes["default"], scope) for key, x in declared.items() if "default" in x.attributes
         }
@@ -133,7 +137,8 @@ class Terraform:
         return self._root
 
     def _enter(self, blocks: list[Block], folder: str, given: Mapping[str, Expression]) -> Scope:
-        declared, program = _variables(blocks), self._program
+        declared = _variables(blocks)
+        program = self._program
         own = {f"local.{name}": node for x in blocks if x.kind == "locals" for name, node in x.attributes.items()}
         self._scopes += 1
         scope = Scope(f"m{self._scopes}", folder, frozenset((*own, *(f"var.{x}" for x in (*declared, *given)))))
@@ -170,14 +175,16 @@ class Terraform:
     def _calls_in(self, blocks: list[Block], scope: Scope, wanted: Wanted, parent: str) -> Iterator[Call]:
         for block in (block for block in blocks if self._leads_to(block, self.folder / scope.folder, wanted)):
             for key, arguments in self._instances(block, scope):
-                name, self._calls = parent + _name(block), self._calls + 1
+                name = parent + _name(block)
+                self._calls = self._calls + 1
                 if self._calls > MAX_CALLS:
                     raise InputError(f"{self.folder} calls modules more than {MAX_CALLS} times.", fix="Import a part.")
                 if wanted(block):
                     yield self._call(name, block, key, arguments)
                 else:
                     folder = os.path.normpath(Path(scope.folder, block.literal("source")))
-                    inner, name = syntax.blocks_in(self.folder / folder), name if key is None else f"{name}[{key}]"
+                    inner = syntax.blocks_in(self.folder / folder)
+                    name = name if key is None else f"{name}[{key}]"
                     yield from self._calls_in(inner, self._enter(inner, folder, arguments), wanted, f"{name}.")
 
     def _arguments(self, block: Block, scope: Scope, **instance: Any) -> dict[str, Expression]:

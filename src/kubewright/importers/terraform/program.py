@@ -57,7 +57,8 @@ class Program:
 
     def results(self, expressions: Mapping[str, Expression]) -> dict[str, Result]:
         for _ in range(_TEMPLATE_ROUNDS):
-            defined, asked = self._codes(), [self._code(x) for x in expressions.values()]
+            defined = self._codes()
+            asked = [self._code(x) for x in expressions.values()]
             reached = [self._reached(code, defined) for code in asked]
             needed = [code for own in reached for code in own]
             if not self._load_templates(defined, {path for code in needed for path in code.templates}):
@@ -98,7 +99,8 @@ class Program:
         return {name: self._code(definition) for name, definition in self._definitions.items()}
 
     def _reached(self, code: Code, defined: Mapping[str, Code]) -> list[Code]:
-        found, seen = [code], set[str]()
+        found = [code]
+        seen = set[str]()
         for item in found:
             found += (defined[name] for name in sorted(item.uses - seen))
             seen |= item.uses

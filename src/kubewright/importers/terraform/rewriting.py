@@ -68,7 +68,9 @@ class Rewriter:
         if node.type == "expression" and _is_bare_key(node):
             return source_of(node)
         bound |= set(_bound_by(node))
-        source, pieces, done = node.text or b"", [], node.start_byte
+        source = node.text or b""
+        pieces = []
+        done = node.start_byte
         for child in node.children:
             if child.start_byte >= done:
                 pieces.append(source[done - node.start_byte : child.start_byte - node.start_byte].decode())
@@ -83,7 +85,8 @@ class Rewriter:
         while (following := trail[-1].next_named_sibling) and following.type in _TRAIL:
             trail.append(following)
         names = [source_of(x).lstrip(". ") for x in trail if x.type in ("variable_expr", "get_attr")]
-        name, end = ".".join(names[:2]), trail[:2][-1].end_byte
+        name = ".".join(names[:2])
+        end = trail[:2][-1].end_byte
         given = {"path.module": self.scope.folder, "path.root": ".", "path.cwd": "."}
         given |= {"terraform.workspace": self.workspace, "tofu.workspace": self.workspace} if self.workspace else {}
         if name in self.scope.names:
@@ -98,7 +101,8 @@ class Rewriter:
         return UNKNOWN
 
     def _call(self, node: Node, bound: frozenset[str]) -> str:
-        name, lists = source_of(node).partition("(")[0].strip(), _of_type(node, "function_arguments")
+        name = source_of(node).partition("(")[0].strip()
+        lists = _of_type(node, "function_arguments")
         if name in _PURE:
             return f"{name}({''.join(self._text(x, bound) for x in lists)}\n)"
         arguments = [f"({self._text(x, bound)}\n)" for listed in lists for x in _of_type(listed, "expression")]

@@ -43,7 +43,8 @@ async def access_to(account: Account, paths: Paths) -> Access:
 
 
 async def credential_for(account: Account, paths: Paths) -> Credential:
-    access, expires = await access_to(account, paths), datetime.now(UTC) + _KEPT_FOR
+    access = await access_to(account, paths)
+    expires = datetime.now(UTC) + _KEPT_FOR
     if access.certificate and access.key:
         return Credential(expires=expires, certificate=access.certificate, key=access.key)
     if access.token:

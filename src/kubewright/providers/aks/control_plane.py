@@ -16,7 +16,9 @@ _LONGEST_NODE_GROUP = 80
 
 def cluster_block(frame: Frame, first_pool: Mapping[str, Any], workspace: str | None, after: tuple[str, ...]) -> Block:
     """`workspace` is for the containers' logs."""
-    wishes, aks, extra = frame.wishes, frame.aks, frame.aks.extra or {}
+    wishes = frame.wishes
+    aks = frame.aks
+    extra = frame.aks.extra or {}
     identity = brought_identity(wishes.spec)
     arguments = {
         **frame.placed(CLUSTER),

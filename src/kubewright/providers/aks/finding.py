@@ -70,7 +70,8 @@ class Finder:
     def _pools(self, cluster: Json | None) -> Iterator[Found]:
         cluster_id = self.owner(cluster and cluster.get("tags"))
         for pool in pools_of(cluster):
-            labels, name = pool.get("nodeLabels") or {}, pool["name"]
+            labels = pool.get("nodeLabels") or {}
+            name = pool["name"]
             if cluster_id and labels.get(ID_LABEL) == cluster_id and POOL_LABEL in labels:
                 yield Found(
                     f"{POOL}.{name}", f"{self.paths.of(CLUSTER)}/agentPools/{name}", cluster_id, name, item=pool
@@ -99,7 +100,8 @@ class Finder:
         """A scope's list has those below it too. Only a subnet of the user's can lie outside the group."""
         scopes = {self.paths.of(GROUP)} if singles.keys() & {VNET, ADDRESS} or self._had_roles else set()
         scopes |= {x["vnetSubnetID"] for x in pools_of(singles.get(CLUSTER)) if x.get("vnetSubnetID")}
-        mark, found = role_mark(re.escape(self.paths.site.cluster), r"(\w+)", r"(\w+)"), {}
+        mark = role_mark(re.escape(self.paths.site.cluster), r"(\w+)", r"(\w+)")
+        found = {}
         for scope in sorted(scopes):
             collection = f"{scope}/providers/Microsoft.Authorization/roleAssignments"
             for role in await self.account.all(collection, kinds.API_VERSIONS[ROLE]):

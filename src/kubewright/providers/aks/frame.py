@@ -39,7 +39,8 @@ class Frame:
 
     @cached_property
     def group(self) -> Block | None:
-        site, part = self.wishes.site, Part("group", "the resource group", self.wishes.provider_path)
+        site = self.wishes.site
+        part = Part("group", "the resource group", self.wishes.provider_path)
         arguments = {"name": group_name(site), "location": site.location, "tags": self.tags}
         return Block(GROUP, "main", arguments, part, keeps=("location",)) if self.details.makes_group else None
 

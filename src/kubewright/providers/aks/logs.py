@@ -23,7 +23,8 @@ def logs_of(frame: Frame) -> Logs:
         return Logs()
     arguments = frame.placed(WORKSPACE) | {"sku": "PerGB2018", "retention_in_days": logs.retention}
     own = Block(WORKSPACE, "main", arguments, _PART)
-    workspace, blocks = logs.existing or own["id"], [] if logs.existing else [own]
+    workspace = logs.existing or own["id"]
+    blocks = [] if logs.existing else [own]
     if logs.containers:
         blocks += [*([] if logs.existing else [_solution(frame, own)]), *_collection(frame, workspace)]
     if logs.control_plane:
@@ -64,6 +65,7 @@ def _collection(frame: Frame, workspace: str) -> list[Block]:
         "destinations": {"log_analytics": [{"name": "workspace", "workspace_resource_id": workspace}]},
         "data_flow": [{"streams": _STREAMS, "destinations": ["workspace"]}],
     }
-    rule, name = Block(RULE, "main", arguments, _PART), name_of(RULE_LINK, frame.wishes.site)
+    rule = Block(RULE, "main", arguments, _PART)
+    name = name_of(RULE_LINK, frame.wishes.site)
     link = {"name": name, "target_resource_id": _CLUSTER_ID, "data_collection_rule_id": rule["id"]}
     return [rule, Block(RULE_LINK, "main", link, _PART)]

@@ -13,7 +13,8 @@ from kubewright.tofu.config import Block, Part
 
 def network_blocks(frame: Frame) -> list[Block]:
     """The subnet is last. There are none in a subnet of the user's, or where AKS makes the network."""
-    spec, part = frame.wishes.spec, Part(NETWORK, "the network", (*frame.wishes.provider_path, "network"))
+    spec = frame.wishes.spec
+    part = Part(NETWORK, "the network", (*frame.wishes.provider_path, "network"))
     if not (ranges := derived.network_ranges(spec)):
         return []
     whole = Block(VNET, "main", frame.placed(VNET) | {"address_space": ranges}, part)
@@ -47,7 +48,9 @@ def _own_pools(frame: Frame) -> list[Json]:
 
 def network_profile(frame: Frame) -> dict[str, Any]:
     spec, aks = frame.wishes.spec, frame.aks
-    policy, pods, services = derived.policy_of(aks), spec.network.pods, spec.network.services
+    policy = derived.policy_of(aks)
+    pods = spec.network.pods
+    services = spec.network.services
     gateway = "userAssignedNATGateway" if derived.brought_subnet(spec) else "managedNATGateway"
     outbound = {"balancer": "loadBalancer", "nat-gateway": gateway, "routes": "userDefinedRouting"}
     dual = {"ip_versions": ["IPv4", "IPv6"], "pod_cidrs": pods, "service_cidrs": services}

@@ -74,7 +74,9 @@ class Pools:
         return {item.name: item.item for item in self.frame.wishes.sight.found if item.node in own}
 
     def _block(self, name: str) -> Block:
-        wishes, groups, is_system = self.frame.wishes, self.groups(), name in self._systems
+        wishes = self.frame.wishes
+        groups = self.groups()
+        is_system = name in self._systems
         pool, group = wishes.spec.pools[name], groups[name].name
         arguments = self._arguments(name) | {
             "kubernetes_cluster_id": Expression(f"{CLUSTER}.main.id"),
@@ -94,7 +96,8 @@ class Pools:
     def _arguments(self, name: str) -> dict[str, Any]:
         """Those that `default_node_pool` takes too, and the taints."""
         frame, pool = self.frame, self.frame.wishes.spec.pools[name]
-        seen, group = self._seen(name), group_of(name, pool)
+        seen = self._seen(name)
+        group = group_of(name, pool)
         taints = list(dict.fromkeys((*pool.taints, *[f"{_SPOT}=spot:NoSchedule"] * bool(pool.spot))))
         has = seen.get(group, {}).get("nodeTaints") or []
         # A successor begins as large as the autoscaler has made the pool, so that its pods have room.

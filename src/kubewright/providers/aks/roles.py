@@ -14,7 +14,8 @@ ROLES = Part("roles", "the cluster's roles", ("kubernetes", "aks", "identity"))
 
 def role_blocks(frame: Frame, subnet: str | None, address: Block | None) -> Iterator[Block]:
     """Where both the identity and the scope are the user's, so is the role: other clusters may share it."""
-    wishes, identity = frame.wishes, brought_identity(frame.wishes.spec)
+    wishes = frame.wishes
+    identity = brought_identity(frame.wishes.spec)
     grants = {}
     if subnet and not (identity and brought_subnet(wishes.spec)):
         grants["subnet"] = "Network Contributor", subnet

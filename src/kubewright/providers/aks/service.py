@@ -30,7 +30,8 @@ class Aks:
     group_label: ClassVar[str] = "kubernetes.azure.com/agentpool"
 
     def __init__(self, site: Site, reader: SecretReader) -> None:
-        self._site, self._account = site, Account(site.provider, reader)
+        self._site = site
+        self._account = Account(site.provider, reader)
 
     async def variables(self) -> Mapping[str, str]:
         return await self._account.variables()
@@ -43,9 +44,12 @@ class Aks:
 
     def design(self, wishes: Wishes) -> Design:
         frame = Frame(wishes)
-        network, domain, logs = network_blocks(frame), domain_blocks(frame), logs_of(frame)
+        network = network_blocks(frame)
+        domain = domain_blocks(frame)
+        logs = logs_of(frame)
         subnet = network[-1]["id"] if network else brought_subnet(wishes.spec)
-        pools, solution = Pools(frame, subnet), tuple(x.address for x in logs.blocks if x.type == SOLUTION)
+        pools = Pools(frame, subnet)
+        solution = tuple(x.address for x in logs.blocks if x.type == SOLUTION)
         cluster = cluster_block(frame, pools.first(), logs.of_containers, solution)
         roles = role_blocks(frame, subnet, next((block for block in domain if block.type == ADDRESS), None))
         blocks = (*filter(None, [frame.group]), *network, *domain, *logs.blocks, cluster, *pools.blocks(), *roles)

@@ -22,7 +22,9 @@ _ANNOTATION = "service.beta.kubernetes.io/azure"
 
 async def sight_of(finder: Finder, spec: ClusterSpec | None) -> Sight:
     singles = await finder.singles()
-    found, cluster, site = await finder.found(singles), singles.get(CLUSTER), finder.paths.site
+    found = await finder.found(singles)
+    cluster = singles.get(CLUSTER)
+    site = finder.paths.site
     types = {item.type for item in found}
     details = lookups.Details(makes_group=GROUP in types or GROUP not in singles, cluster=cluster)
     ingress = {
@@ -79,7 +81,9 @@ def _group(item: Found) -> Group:
 
 
 async def _control_plane(finder: Finder, cluster: Json) -> ControlPlane:
-    said, cluster_id, access = properties(cluster), finder.owner(cluster.get("tags")), Access("", "", "", "", "")
+    said = properties(cluster)
+    cluster_id = finder.owner(cluster.get("tags"))
+    access = Access("", "", "", "", "")
     is_stopped = (said.get("powerState") or {}).get("code") == "Stopped"
     if cluster_id:
         # One that is not yet made, or no longer whole, may have no kubeconfig.

@@ -50,7 +50,8 @@ async def sweep_of(finder: Finder, sight: Sight) -> Sweep:
         return sorted(x["id"] for subnet in subnets for x in properties(subnet).get("ipConfigurations") or ())
 
     def check(kind: str, name: str, tenants: Callable[[], Awaitable[list[str]]]) -> Step[object]:
-        action, reason = RequireEmpty(KINDS[kind].noun, tenants, nodes), "kubewright deletes only what it made"
+        action = RequireEmpty(KINDS[kind].noun, tenants, nodes)
+        reason = "kubewright deletes only what it made"
         return Step(id=f"check:{name}", title=f"check that {action.noun} is empty", reason=reason, action=action)
 
     held = await account.all(f"{paths.root}/resourceGroups/{nodes}/resources", API_VERSIONS[GROUP]) if nodes else []

@@ -81,7 +81,9 @@ def _explained(call: str) -> Iterator[None]:
 
 class Account:
     def __init__(self, settings: Provider, reader: SecretReader) -> None:
-        self._settings, self._reader, self._clients = settings, reader, dict[str, Any]()
+        self._settings = settings
+        self._reader = reader
+        self._clients = dict[str, Any]()
 
     @cached_property
     def _session(self) -> "boto3.Session":
@@ -138,7 +140,8 @@ class Account:
             request.headers[header] = value
 
         with _explained("the login"):
-            client, event = self._client("sts"), "before-sign.sts.GetCallerIdentity"
+            client = self._client("sts")
+            event = "before-sign.sts.GetCallerIdentity"
             client.meta.events.register(event, add_header)
             try:
                 return str(await asyncio.to_thread(client.generate_presigned_url, "get_caller_identity", {}, 60, "GET"))

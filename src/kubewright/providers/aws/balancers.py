@@ -38,7 +38,8 @@ def _balancer(
     wishes: Wishes, network: Network, nodes_group: Block | None, key: str, balancer: Balancer
 ) -> Iterator[Block]:
     step = "balancer" if key == wishes.spec.api.balancer else f"balancer:{key}"
-    part, check = Part(step, f"the balancer {key}", ("balancers", key)), balancer.health_check
+    part = Part(step, f"the balancer {key}", ("balancers", key))
+    check = balancer.health_check
     yield (group := firewall.group(wishes, network, f"balancer-{key}", part))
     arguments = {
         "name": balancer.name or wishes.name(key, 32),

@@ -33,11 +33,9 @@ def records(wishes: Wishes) -> Iterator[Block]:
 def _answers(wishes: Wishes, record: Record) -> Iterator[tuple[Node | None, str, Json]]:
     if record.balancer:
         if brought := wishes.holdings.region.balancers.get(record.balancer):
-            name, zone, has_ipv6 = (
-                brought["DNSName"],
-                brought["CanonicalHostedZoneId"],
-                brought.get("IpAddressType") == "dualstack",
-            )
+            name = brought["DNSName"]
+            zone = brought["CanonicalHostedZoneId"]
+            has_ipv6 = brought.get("IpAddressType") == "dualstack"
         else:
             name, zone = (
                 Expression(f"aws_lb.{names.block_name(record.balancer)}.{key}") for key in ("dns_name", "zone_id")
@@ -48,7 +46,8 @@ def _answers(wishes: Wishes, record: Record) -> Iterator[tuple[Node | None, str,
     for node in wishes.nodes.values():
         if node.pool != record.pool or (record.node and node.path[-1] != record.node):
             continue
-        instance, slot = f"aws_instance.{names.block_name(node.name)}", wishes.record.nodes[node.name].site.get("slot")
+        instance = f"aws_instance.{names.block_name(node.name)}"
+        slot = wishes.record.nodes[node.name].site.get("slot")
         is_public = has_public_ipv4(wishes.spec, wishes.settings, node.server)
         ipv4 = f"aws_eip.{slot}.public_ip" if slot else f"{instance}.{'public' if is_public else 'private'}_ip"
         addresses = {"A": ipv4} if wishes.stack != "ipv6" else {}

@@ -117,7 +117,8 @@ class Finder:
         return [*await self.roles(), *await self._of_iam("InstanceProfile", "instance_profile")]
 
     async def roles(self) -> list[Found]:
-        ask, found = self._account.all, list[Found]()
+        ask = self._account.all
+        found = list[Found]()
         for own in await self._of_iam("Role", "role"):
             found.append(own)
             inline: list[Any] = await ask("iam", "list_role_policies", "PolicyNames", RoleName=own.id)
@@ -144,7 +145,8 @@ class Finder:
         return found + await own("aws_lb_target_group", "describe_target_groups", "TargetGroups", "TargetGroupArn")
 
     async def _targets(self, found: list[Found], brought: Collection[str]) -> list[Found]:
-        machines, targets = {x.id: x for x in of_type(found, "aws_instance")}, []
+        machines = {x.id: x for x in of_type(found, "aws_instance")}
+        targets = []
         machines |= {address: x for x in machines.values() if (address := ipv6_of(x.item))}
         groups = {arn: names.short(arn) for arn in brought} | {x.id: x.name for x in of_type(found, BALANCERS[0])}
         for arn, group in groups.items() if machines else ():

@@ -55,7 +55,8 @@ def shape_of(spec: ClusterSpec, node: Node) -> dict[str, str]:
 
 
 def inventory_of(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:
-    wanted, resources = templates(spec) if spec else {}, []
+    wanted = templates(spec) if spec else {}
+    resources = []
     for item in holdings.found.values():
         described: dict[str, Any] = {"kind": item.type, "name": item.address}
         if item.type == "aws_instance":
@@ -64,10 +65,8 @@ def inventory_of(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:
             if spec and (node := wanted.get(stem_of(name))):
                 described["outdated"] = next(_differences(spec, item.item, node), "")
         elif item.type == "aws_lb":
-            name, learnt = (
-                f"{holdings.cluster}-{item.name.removeprefix('_')}",
-                {"address": item.item["DNSName"].lower()},
-            )
+            name = f"{holdings.cluster}-{item.name.removeprefix('_')}"
+            learnt = {"address": item.item["DNSName"].lower()}
             described = {"kind": "balancer", "name": name, "learnt": learnt}
         resources.append(Resource(cluster_id=item.cluster_id, **described))
     architectures = frozenset(ARCHITECTURES[name] for name in holdings.region.architectures.values())
@@ -84,15 +83,14 @@ def is_off(machine: Found) -> bool:
 
 
 def _state(holdings: Holdings, spec: ClusterSpec | None, machine: Found) -> dict[str, Any]:
-    instance, site = machine.item, site_of(holdings, machine.item)
+    instance = machine.item
+    site = site_of(holdings, machine.item)
     # Its address is about to change, and a connection to the present one would hang.
     if is_off(machine) or ("slot" in site and f"aws_eip_association.{machine.name}" not in holdings.found):
         return {"running": False}
     elastic = holdings.found.get(f"aws_eip.{site.get('slot')}")
-    public, private = (
-        elastic.item["PublicIp"] if elastic else instance.get("PublicIpAddress"),
-        instance["PrivateIpAddress"],
-    )
+    public = elastic.item["PublicIp"] if elastic else instance.get("PublicIpAddress")
+    private = instance["PrivateIpAddress"]
     ipv6 = ipv6_of(instance)
     node = templates(spec).get(stem_of(machine.node or "")) if spec else None
     address = public or (ipv6 if ipv6 and not (node and node.ssh.bastion) else private)

@@ -48,7 +48,8 @@ def _packed(node: Node, public_keys: Sequence[str]) -> str:
 
 def _key_pair(wishes: Wishes, public_key: str, ssh: Ssh) -> Block | None:
     """EC2 takes no ECDSA key. cloud-init gets the key either way."""
-    settings, short = wishes.settings.key_pair, names.short(key_material(public_key))
+    settings = wishes.settings.key_pair
+    short = names.short(key_material(public_key))
     if settings is False or (settings and settings.existing) or public_key.startswith(("ecdsa-", "sk-")):
         return None
     part = Part(*key_step(ssh, short), (*wishes.path, "key_pair"))
@@ -67,9 +68,13 @@ def machines(
     # The other plugins may route pods' packets as they are.
     is_tunnelled = plugin_of(wishes.spec) == "flannel" or mesh_of(wishes.spec) is not None
     for name, node in wishes.nodes.items():
-        server, site, part = node.server, wishes.record.nodes[name].site, machine_part(node)
-        disk, public_key = server.disk or Disk(), wishes.holdings.public_keys[node.pool]
-        present, brought = wishes.holdings.machines.get(name), wishes.spec.pools[node.pool].instance_profile
+        server = node.server
+        site = wishes.record.nodes[name].site
+        part = machine_part(node)
+        disk = server.disk or Disk()
+        public_key = wishes.holdings.public_keys[node.pool]
+        present = wishes.holdings.machines.get(name)
+        brought = wishes.spec.pools[node.pool].instance_profile
         image = (
             present.item
             if present
@@ -117,7 +122,8 @@ def machines(
             "tags": tags,
             **(server.extra or {}),
         }
-        keeps, after = (*_AT_CREATION, *sorted(server.extra or ())), (*network.way_out, *(x.address for x in profile))
+        keeps = (*_AT_CREATION, *sorted(server.extra or ()))
+        after = (*network.way_out, *(x.address for x in profile))
         yield (instance := wishes.tagged("aws_instance", name, arguments, part, keeps=keeps, after=after))
         if slot := site.get("slot"):
             own = Part(f"address:{slot}", f"the elastic address {slot}", (*node.path, "floating_ip"))

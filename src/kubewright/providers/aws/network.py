@@ -22,11 +22,13 @@ class Network:
 
 
 def network(wishes: Wishes) -> Network:
-    region, whole = wishes.holdings.region, own_range(wishes.settings)
+    region = wishes.holdings.region
+    whole = own_range(wishes.settings)
     if whole is None:
         assert region.vpc
         return Network(region.vpc["VpcId"], region.subnets, [])
-    part, has_ipv6 = Part("network", f"the network {whole}", (*wishes.path, "network")), wishes.stack != "ipv4"
+    part = Part("network", f"the network {whole}", (*wishes.path, "network"))
+    has_ipv6 = wishes.stack != "ipv4"
     own = network_of(wishes.settings)
     if region.vpc:
         blocks, vpc, gateway = [], region.vpc["VpcId"], region.gateway

@@ -24,7 +24,8 @@ _USUAL_ZONES = 3
 
 
 def place(spec: ClusterSpec, staying: Sequence[str], record: ClusterRecord | None, holdings: Holdings) -> Placement:
-    region, wanted = holdings.region, templates(spec)
+    region = holdings.region
+    wanted = templates(spec)
     new = {stem_of(name) for name in staying if name not in holdings.machines}
     problems = region.problems or [x for stem in sorted(new) for x in _unavailable(spec, region, wanted[stem])]
     if problems := [
@@ -68,7 +69,8 @@ def zones_for(region: Region, node: Node) -> Sequence[str]:
 
 def sites(spec: ClusterSpec, staying: Sequence[str], holdings: Holdings) -> dict[str, dict[str, str]]:
     """The slot is an elastic address. One that a leaving node holds goes to its successor."""
-    wanted, machines = templates(spec), holdings.machines
+    wanted = templates(spec)
+    machines = holdings.machines
     chosen = {name: site_of(holdings, machines[name].item) for name in staying if name in machines}
     for name in (name for name in staying if name not in machines):
         stem = stem_of(name)
@@ -87,8 +89,11 @@ def sites(spec: ClusterSpec, staying: Sequence[str], holdings: Holdings) -> dict
 
 
 def _unavailable(spec: ClusterSpec, region: Region, node: Node) -> Iterator[KubewrightError]:
-    machine, name, key = node.server.machine or "", node.server.image or DEFAULT_IMAGE, dotted(node.path)
-    offered, zones = region.zones.get(machine), zones_for(region, node)
+    machine = node.server.machine or ""
+    name = node.server.image or DEFAULT_IMAGE
+    key = dotted(node.path)
+    offered = region.zones.get(machine)
+    zones = zones_for(region, node)
     if not offered or machine not in region.architectures:
         yield InputError(f"AWS offers no {machine} in {provider_of(spec).region}.", fix=f"Correct {key}.machine.")
         return

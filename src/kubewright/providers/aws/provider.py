@@ -41,9 +41,13 @@ class AwsProvider(ReachedBySsh):
         zones: Collection[str],
         scope: str = "",
     ) -> None:
-        self._settings, self._spec, self._account = settings, spec, Account(settings, reader)
-        self._engine, self._zones = Engine("aws", shelf, self._account.variables), zones
-        self._scope, self._nothing = scope, resources.with_blocks(settings, [])
+        self._settings = settings
+        self._spec = spec
+        self._account = Account(settings, reader)
+        self._engine = Engine("aws", shelf, self._account.variables)
+        self._zones = zones
+        self._scope = scope
+        self._nothing = resources.with_blocks(settings, [])
 
     async def observe(self, cluster: str) -> Inventory:
         offer = await self._region()

@@ -64,17 +64,20 @@ async def of_caller(account: Account, named: Collection[str | None]) -> Region:
 
 def imagined(spec: ClusterSpec) -> Region:
     """From the file alone, with placeholders."""
-    settings, region = provider_of(spec), Region()
+    settings = provider_of(spec)
+    region = Region()
     named = {zone for _, server in servers_of(spec) for zone in server.location or ()}
     zones = sorted({*named, *(f"{settings.region}{letter}" for letter in "abc")})
     for _, server in servers_of(spec):
-        machine, image = server.machine or "", server.image or DEFAULT_IMAGE
+        machine = server.machine or ""
+        image = server.image or DEFAULT_IMAGE
         region.zones[machine] = zones
         region.images[image, machine] = {"ImageId": unknown(f"newest {image}") if image in IMAGES else image}
         region.security_groups |= {given: _imagined_id(given) for given in server.security_groups or ()}
         region.target_groups |= {given: _imagined_id(given) for given in server.target_groups or ()}
     if not has_own_vpc(settings):
-        network, group = network_of(settings), spec.firewall and spec.firewall.existing
+        network = network_of(settings)
+        group = spec.firewall and spec.firewall.existing
         among = f" among {', '.join(network.subnets)}" if network.subnets else ""
         vpc = unknown("VPC of the subnets" if network.subnets else "default VPC")
         region.vpc = {"VpcId": _imagined_id(network.existing) if network.existing else vpc, "CidrBlock": "10.0.0.0/8"}
@@ -130,7 +133,8 @@ async def _machines(account: Account, spec: ClusterSpec, region: Region) -> None
 
 
 async def brought_vpc(account: Account, settings: Provider, region: Region) -> Json | None:
-    given, subnets = network_of(settings).existing, network_of(settings).subnets
+    given = network_of(settings).existing
+    subnets = network_of(settings).subnets
     if subnets and not given:
         found = await account.all("ec2", "describe_subnets", "Subnets", Filters=_search(subnets[0], "subnet_id"))
         if not (subnet := region.pick(subnets[0], found, "SubnetId", f"subnet {subnets[0]}", "subnets")):

@@ -60,8 +60,11 @@ async def find(
 
     `other_tags` mark strays too. A volume with one of the `cluster_ids` is the cluster's, attached or not.
     """
-    tag, strays, loose = names.controllers_tag(cluster), list[Stray](), list[str]()
-    tagged, marks = filters(**{f"tag:{tag}": "owned"}), {tag: "owned", **other_tags}
+    tag = names.controllers_tag(cluster)
+    strays = list[Stray]()
+    loose = list[str]()
+    tagged = filters(**{f"tag:{tag}": "owned"})
+    marks = {tag: "owned", **other_tags}
     namesakes = [
         instance["InstanceId"]
         for item in await account.all("ec2", "describe_instances", "Reservations", Filters=tagged)

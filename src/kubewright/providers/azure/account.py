@@ -83,7 +83,8 @@ class Account:
 
         async with self._one_login:
             if audience not in self._tokens or self._tokens[audience].expires_on < time.time() + _RENEWAL_SECONDS:
-                way, authority = self._login(), (await self._hosts()).authority
+                way = self._login()
+                authority = (await self._hosts()).authority
                 try:
                     async with way.credential(authority, await self.subscription()) as credential:
                         self._tokens[audience] = await credential.get_token(f"{audience}/.default")
@@ -103,7 +104,8 @@ class Account:
         answer = await self._ask(method, await self._url(path, version, {}), body, headers)
         if not answer.is_success:
             raise _refusal(answer)
-        link, deadline = answer.headers.get("Azure-AsyncOperation"), time.monotonic() + _OPERATION_SECONDS
+        link = answer.headers.get("Azure-AsyncOperation")
+        deadline = time.monotonic() + _OPERATION_SECONDS
         while link and (operation := await self._follow(link)).get("status") != "Succeeded":
             if operation.get("status") in ("Failed", "Canceled") or time.monotonic() > deadline:
                 cause = (operation.get("error") or {}).get("message") or f"It is {operation.get('status')}."
@@ -123,7 +125,8 @@ class Account:
 
     async def all(self, path: str, version: str, **query: str) -> list[Json]:
         """From every page. Empty if what holds them does not exist."""
-        page, items = await self.get(path, version, **query) or {}, list[Json]()
+        page = await self.get(path, version, **query) or {}
+        items = list[Json]()
         for _ in range(_MOST_PAGES):
             items += page.get("value") or ()
             if not (link := page.get("nextLink")):
@@ -189,7 +192,8 @@ class Account:
                     answer = await client.request(method, url, headers=headers, json=body)
                 except httpx.HTTPError as error:
                     if attempt == _ATTEMPTS:
-                        what, cause = f"Azure does not answer at {url.host}.", str(error) or type(error).__name__
+                        what = f"Azure does not answer at {url.host}."
+                        cause = str(error) or type(error).__name__
                         raise KubewrightError(what, cause=cause, fix="Check the network, and endpoint.") from None
                 else:
                     if attempt == _ATTEMPTS or not (answer.status_code == 429 or answer.is_server_error):
@@ -221,7 +225,8 @@ def _refusal(answer: httpx.Response) -> KubewrightError:
     body = _parsed(answer)
     said = (body.get("error") or body) if isinstance(body, dict) else {}
     said = said if isinstance(said, dict) else {"message": str(said)}
-    code, request = said.get("code") or f"status {answer.status_code}", answer.request
+    code = said.get("code") or f"status {answer.status_code}"
+    request = answer.request
     if code in ("SubscriptionNotFound", "InvalidSubscriptionId"):  # Its 404 says nothing about the resource.
         fix = "Correct the provider's subscription, or ARM_SUBSCRIPTION_ID."
         return InputError("Azure does not know this subscription.", cause=said.get("message", ""), fix=fix)

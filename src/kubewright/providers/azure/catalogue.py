@@ -20,7 +20,8 @@ class Size:
 
 
 async def require_registered(account: Account, services: Iterable[str]) -> None:
-    root, lacking = await account.root(), []
+    root = await account.root()
+    lacking = []
     for name in (f"Microsoft.{name}" for name in services):
         service = await account.get(f"{root}/providers/{name}", "2021-04-01") or {}
         lacking += [name] * (service.get("registrationState") in ("NotRegistered", "Unregistered"))

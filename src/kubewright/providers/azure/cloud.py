@@ -24,7 +24,8 @@ class Azure:
     pinned: ClassVar[tuple[str, ...]] = ("subscription", "region", "resource_group")
 
     def __init__(self, settings: Provider, reader: SecretReader) -> None:
-        self._settings, self._account = settings, Account(settings, reader)
+        self._settings = settings
+        self._account = Account(settings, reader)
 
     async def variables(self) -> Mapping[str, str]:
         return await self._account.variables()
@@ -43,7 +44,8 @@ class Azure:
 
     def blocks(self, wishes: Wishes) -> Iterator[Block]:
         frame = Frame(wishes, self._settings)
-        members, firewalls = firewall.members(frame), firewall.firewalls(frame)
+        members = firewall.members(frame)
+        firewalls = firewall.firewalls(frame)
         yield from filter(None, (frame.group, *frame.network, members, *firewalls.values()))
         for node in wishes.nodes.values():
             yield from machines.blocks_of(frame, node, firewalls.get(node.pool), members)

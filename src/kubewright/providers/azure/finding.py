@@ -54,7 +54,8 @@ async def find(account: Account, group: str, cluster: str, scope: str) -> Sight:
         return Sight()
     lists = await asyncio.gather(*(account.all(f"{path}/providers/{x}", api) for x, api in COLLECTIONS.values()))
     contents = _Contents(path, cluster, scope, dict(zip(COLLECTIONS, lists, strict=True)))
-    found, present = [*contents.tagged.values(), *contents.untagged()], contents.of_type(MACHINE)
+    found = [*contents.tagged.values(), *contents.untagged()]
+    present = contents.of_type(MACHINE)
     views = await asyncio.gather(*(account.get(f"{x.id}/instanceView", kinds.MACHINE_API) for x in present))
     container = None
     if contents.is_own(whole):
@@ -128,7 +129,8 @@ class _Contents:
 
     def _claimed(self, kind: str, items: list[Json]) -> Iterator[Found]:
         for item in filter(self.is_own, items):
-            tags, name = _tags(item), item["name"]
+            tags = _tags(item)
+            name = item["name"]
             node = tags.get(NODE_LABEL) if kind in (ADDRESS, INTERFACE, MACHINE) else None
             # A boot disk has its machine's tags and name, and goes with it unless someone else deletes that.
             is_orphan = name.startswith(f"{tags.get(NODE_LABEL)}_") and not item.get("managedBy")
@@ -162,7 +164,8 @@ class _Contents:
                     yield within(interface, kinds.MEMBERSHIP, f"{interface.id}|{own.id}")
         for machine in self.of_type(MACHINE):
             for disk, _ in self._attached(machine):
-                path, name = f"{machine.id}/dataDisks/{disk.name}", label(machine.name, disk.name)
+                path = f"{machine.id}/dataDisks/{disk.name}"
+                name = label(machine.name, disk.name)
                 yield within(machine, kinds.ATTACHMENT, path, name)
 
     def _attached(self, machine: Found) -> Iterator[tuple[Volume, int]]:
@@ -171,7 +174,8 @@ class _Contents:
                 yield _volume(disk), attached["lun"]
 
     def machine(self, found: Found, view: Json) -> Machine:
-        said, states = properties(found.item), {status["code"].lower() for status in view.get("statuses") or ()}
+        said = properties(found.item)
+        states = {status["code"].lower() for status in view.get("statuses") or ()}
         interface = self._own(next(iter(said["networkProfile"]["networkInterfaces"]), None), INTERFACE)
         setup = setup_of(interface.item) if interface else {}
         address = self._own(setup.get("publicIPAddress"), ADDRESS)

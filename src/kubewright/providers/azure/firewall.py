@@ -49,7 +49,8 @@ def _is_own(frame: Frame) -> bool:
 
 def _rules(frame: Frame, opened: Mapping[Traffic, Sequence[str]]) -> Iterator[dict[str, Any]]:
     """Each direction ends by denying the rest. Azure's own last rules would let the whole network in, and its peers."""
-    is_closed, own = (frame.wishes.spec.firewall or Firewall()).egress != "open", members(frame)
+    is_closed = (frame.wishes.spec.firewall or Firewall()).egress != "open"
+    own = members(frame)
     for direction in ("in", "out") if is_closed else ("in",):
         allowed: list[tuple[str, str, str | None, dict[str, Any]]] = []
         if own:

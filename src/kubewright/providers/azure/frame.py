@@ -53,7 +53,8 @@ class Frame:
         self._refuse_a_move()
         if azure.subnet_of(self.settings):
             return []
-        part, ranges = Part("network", "the network", (*self.wishes.path, "network")), [node_range(self.settings)]
+        part = Part("network", "the network", (*self.wishes.path, "network"))
+        ranges = [node_range(self.settings)]
         placed = self.placed(self.wishes.record.prefix, self.wishes.labels())
         whole = Block(VNET, MAIN, placed | {"address_space": ranges}, part)
         arguments = {"name": SUBNET_NAME, "virtual_network_name": whole["name"], "address_prefixes": ranges}
@@ -66,7 +67,8 @@ class Frame:
 
     def _refuse_a_move(self) -> None:
         """OpenTofu would not notice one, or would fail halfway."""
-        own, wanted = self.found.get(f"{VNET}.{MAIN}"), azure.subnet_of(self.settings)
+        own = self.found.get(f"{VNET}.{MAIN}")
+        wanted = azure.subnet_of(self.settings)
         if own and not wanted:
             is_same = node_range(self.settings) in properties(own.item)["addressSpace"]["addressPrefixes"]
         else:

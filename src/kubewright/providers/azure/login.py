@@ -81,8 +81,10 @@ class Login:
         from azure.core.pipeline.transport import AsyncioRequestsTransport
         from azure.identity import aio
 
-        values, roots = self.values, os.environ.get("SSL_CERT_FILE") or True
-        tenant, client = values.get("TENANT_ID", ""), values.get("CLIENT_ID", "")
+        values = self.values
+        roots = os.environ.get("SSL_CERT_FILE") or True
+        tenant = values.get("TENANT_ID", "")
+        client = values.get("CLIENT_ID", "")
         if self.is_cli:
             return aio.AzureCliCredential(subscription=subscription, process_timeout=60)
         transport = AsyncioRequestsTransport(connection_verify=roots, connection_timeout=10, read_timeout=60)

@@ -85,7 +85,9 @@ async def _range(account: Account, settings: Provider, name: str) -> str:
 
 
 async def _obstacle(account: Account, region: str, sizes: Mapping[str, Size | None], node: Node) -> InputError | None:
-    server, size, key = node.server, size_of(node, sizes), dotted(node.path)
+    server = node.server
+    size = size_of(node, sizes)
+    key = dotted(node.path)
     if error := catalogue.unavailable(sizes, region, key, server):
         return error
     if server.disk and server.disk.type == "premium-ssd" and not size.takes_premium:

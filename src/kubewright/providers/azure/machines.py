@@ -33,8 +33,11 @@ _MAY_CHANGE = ("id", "tags", "timeouts", "os_managed_disk_id", "vm_agent_platfor
 
 
 def blocks_of(frame: Frame, node: Node, firewall: Block | None, members: Block | None) -> Iterator[Block]:
-    wishes, part, name = frame.wishes, frame.wishes.machine_part(node.name), label(node.name)
-    placed, is_there = frame.placed(node.name, wishes.labels(node.name)), node.name in wishes.holdings.machines
+    wishes = frame.wishes
+    part = frame.wishes.machine_part(node.name)
+    name = label(node.name)
+    placed = frame.placed(node.name, wishes.labels(node.name))
+    is_there = node.name in wishes.holdings.machines
     setup = {"name": kinds.MAIN, "subnet_id": frame.subnet, "private_ip_address_allocation": "Dynamic"}
     if f"{ADDRESS}.{name}" in frame.found if is_there else node.server.public_ipv4 is not False:
         static = {"allocation_method": "Static", "sku": "Standard"}
@@ -65,8 +68,11 @@ def _links(frame: Frame, interface: Block, firewall: Block | None, members: Bloc
 
 
 def _arguments(frame: Frame, node: Node) -> dict[str, Any]:
-    wishes, server, disk = frame.wishes, node.server, node.server.disk or Disk()
-    size, public_key = size_of(node, wishes.holdings.offer.details), wishes.holdings.public_keys[node.pool]
+    wishes = frame.wishes
+    server = node.server
+    disk = node.server.disk or Disk()
+    size = size_of(node, wishes.holdings.offer.details)
+    public_key = wishes.holdings.public_keys[node.pool]
     image = azure.image_of(server, size.architecture)
     urn = (
         None if image.startswith("/") else zip(("publisher", "offer", "sku", "version"), image.split(":"), strict=True)
@@ -109,7 +115,8 @@ def _zone(location: str) -> str | None:
 
 
 def _volumes(frame: Frame, node: Node, machine: Block) -> Iterator[Block]:
-    wishes, present = frame.wishes, frame.found.get(machine.address)
+    wishes = frame.wishes
+    present = frame.found.get(machine.address)
     numbers = {disk["name"].lower(): disk["lun"] for disk in data_disks(present.item if present else {})}
     free = (number for number in itertools.count() if number not in numbers.values())
     for volume in wishes.volumes[node.name]:

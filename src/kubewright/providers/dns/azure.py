@@ -19,7 +19,8 @@ _FIELDS = {
 
 class AzureDns(SpreadsInAMinute):
     def __init__(self, domain: str, settings: Provider, reader: SecretReader) -> None:
-        self._domain, self._account = domain, Account(settings, reader)
+        self._domain = domain
+        self._account = Account(settings, reader)
 
     async def zones(self) -> list[str]:
         path = f"/subscriptions/{await self._account.subscription()}/providers/Microsoft.Network/dnszones"
@@ -38,7 +39,8 @@ class AzureDns(SpreadsInAMinute):
             await self._account.change("PUT" if new else "DELETE", path, _VERSION, body, unless_changed)
 
     def _read(self, item: Json) -> RecordSet:
-        kind, said = item["type"].rpartition("/")[2], item["properties"]
+        kind = item["type"].rpartition("/")[2]
+        said = item["properties"]
         values = frozenset(_value(kind, entry) for entry in _entries(kind, said))
         mark = mark_in((said.get("metadata") or {}).get(_KEY))
         return RecordSet(full_name(plain(item["name"]), self._domain), kind, said.get("TTL", 0), values, mark, item)

@@ -70,7 +70,8 @@ class Cloudflare(SpreadsInAMinute):
                     answer = await client.request(method, url, **more)
                     body = dict(answer.json())
                 except (httpx.HTTPError, ValueError, TypeError) as error:
-                    cause, fix = str(error) or type(error).__name__, "Check the network, and the provider's endpoint."
+                    cause = str(error) or type(error).__name__
+                    fix = "Check the network, and the provider's endpoint."
                     failure = KubewrightError("Cloudflare does not answer.", cause=cause, fix=fix)
                     continue
                 if answer.is_success and body.get("success"):

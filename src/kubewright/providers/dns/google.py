@@ -16,7 +16,9 @@ _POLLS = 150
 
 class CloudDns(SpreadsInAMinute):
     def __init__(self, domain: str, settings: Provider, reader: SecretReader) -> None:
-        self._domain, self._project, self._account = domain, settings.project, Account(settings, reader)
+        self._domain = domain
+        self._project = settings.project
+        self._account = Account(settings, reader)
 
     async def zones(self) -> list[str]:
         zones = await self._account.all("dns", "managedZones", "managedZones")
@@ -25,7 +27,8 @@ class CloudDns(SpreadsInAMinute):
     async def records(self, zone: str) -> list[RecordSet]:
         found = {}
         for item in await self._account.all("dns", f"{_path(zone)}/rrsets", "rrsets"):
-            name, kind = plain(item["name"]), item["type"]
+            name = plain(item["name"])
+            kind = item["type"]
             values = frozenset(value_of(kind, value) for value in item.get("rrdatas", ()))
             found[name, kind] = RecordSet(name, kind, item.get("ttl", 0), values, raw=[item])
         for marker in [x for x in found.values() if x.type == "TXT" and len(x.values) == 1]:
@@ -54,7 +57,8 @@ class CloudDns(SpreadsInAMinute):
         values = [value + "." * (item.type == "CNAME") for value in sorted(item.values)]
         yield {"name": f"{item.name}.", "type": item.type, "ttl": item.ttl, "rrdatas": values}
         if item.mark:
-            name, text = self._marker_name(item.name, item.type), f'"{item.mark.text},{item.type},{item.name}"'
+            name = self._marker_name(item.name, item.type)
+            text = f'"{item.mark.text},{item.type},{item.name}"'
             yield {"name": f"{name}.", "type": "TXT", "ttl": 300, "rrdatas": [text]}
 
     def _marker_name(self, name: str, kind: str) -> str:

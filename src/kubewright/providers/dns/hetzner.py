@@ -15,7 +15,8 @@ _LEAST_TTL = 60
 
 class HetznerDns(SpreadsInAMinute):
     def __init__(self, domain: str, settings: Provider, reader: SecretReader) -> None:
-        self._domain, self._api = domain, Api(settings, reader)
+        self._domain = domain
+        self._api = Api(settings, reader)
         self._waiter = Waiter(self._api)
 
     async def zones(self) -> list[str]:
@@ -44,7 +45,8 @@ class HetznerDns(SpreadsInAMinute):
         await self._waiter.finish(await self._api.request(method, path, body))
 
     def _read(self, item: Json) -> RecordSet:
-        labels, values = item["labels"], frozenset(value_of(item["type"], x["value"]) for x in item["records"])
+        labels = item["labels"]
+        values = frozenset(value_of(item["type"], x["value"]) for x in item["records"])
         mark = Mark(labels[CLUSTER_LABEL], labels[ID_LABEL]) if {CLUSTER_LABEL, ID_LABEL} <= labels.keys() else None
         return RecordSet(full_name(item["name"], self._domain), item["type"], item["ttl"] or 0, values, mark, item)
 

@@ -14,7 +14,9 @@ class Route53:
     def __init__(self, domain: str, settings: Provider, reader: SecretReader) -> None:
         # Route 53 is one service for all regions. One that is named only tells the partition, such as China's.
         settings = settings.model_copy(update={"region": settings.region or "us-east-1"})
-        self._domain, self._settings, self._account = domain, settings, Account(settings, reader)
+        self._domain = domain
+        self._settings = settings
+        self._account = Account(settings, reader)
         self._changes: list[str] = []
 
     async def zones(self) -> list[str]:

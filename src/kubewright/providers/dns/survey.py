@@ -60,7 +60,8 @@ async def survey(
     hosts: Mapping[str, str],
 ) -> Zones:
     """`hosts` has what each node is reached at."""
-    zones, stored = Zones(), record.dns if record else ()
+    zones = Zones()
+    stored = record.dns if record else ()
     for domain, zone in sorted((spec.dns or {}).items()):
         try:
             if zone.certificate or direct_records(spec, domain):
@@ -78,7 +79,8 @@ async def survey_for_removal(
     spec: ClusterSpec | None, record: ClusterRecord | None, reader: SecretReader, allow: Collection[str]
 ) -> Zones:
     """The file may have a newer way to a zone. But only one that is on record has to answer."""
-    zones, stored = Zones(), record.dns if record else ()
+    zones = Zones()
+    stored = record.dns if record else ()
     for domain in sorted(spec.dns or ()) if spec else ():
         try:
             if spec and direct_records(spec, domain):

@@ -97,7 +97,8 @@ def _text_changes(
     texts: Mapping[str, frozenset[str]],
     combine: Callable[[frozenset[str], frozenset[str]], frozenset[str]],
 ) -> list[Change]:
-    present, changes = {item.name: item for item in records if item.type == "TXT"}, []
+    present = {item.name: item for item in records if item.type == "TXT"}
+    changes = []
     for name, ours in texts.items():
         item = present.get(name) or RecordSet(name, "TXT", _CHALLENGE_TTL, frozenset())
         if (values := combine(item.values, ours)) != item.values:

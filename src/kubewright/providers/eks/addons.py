@@ -56,7 +56,8 @@ def _numbers(version: str) -> list[int]:
 
 def _version(draft: Draft, name: str, addon: EksAddon) -> str | None:
     """None leaves it as it is, or to EKS. EKS never moves one by itself, not even with the cluster."""
-    fitting, wishes = draft.offer.addon_versions.get(name), draft.wishes
+    fitting = draft.offer.addon_versions.get(name)
+    wishes = draft.wishes
     if fitting is None:
         return addon.version
     if not fitting or addon.version not in (None, *fitting):

@@ -31,7 +31,10 @@ def _key(draft: Draft) -> str | None:
 
 
 def control_plane(draft: Draft, network: Network) -> Iterator[Block]:
-    spec, role, logs, key = draft.spec, roles.of_control_plane(draft), logs_of(draft), _key(draft)
+    spec = draft.spec
+    role = roles.of_control_plane(draft)
+    logs = logs_of(draft)
+    key = _key(draft)
     needs = [*role.blocks, *_log_group(draft)]
     if isinstance(key, Expression):
         settings = {"description": f"Secrets of {draft.wishes.site.name}", "enable_key_rotation": True}
@@ -69,7 +72,8 @@ def control_plane(draft: Draft, network: Network) -> Iterator[Block]:
 
 def _log_group(draft: Draft) -> Iterator[Block]:
     """EKS would make one that keeps all for ever. Turning the logs off deletes none of them."""
-    name, logs = log_group_name(draft.wishes.site.name), logs_of(draft)
+    name = log_group_name(draft.wishes.site.name)
+    logs = logs_of(draft)
     if (logs or "aws_cloudwatch_log_group.main" in draft.found) and name not in draft.offer.others:
         arguments = {"name": name, "retention_in_days": logs.days if logs else None}
         keeps = () if logs else ("retention_in_days",)
@@ -82,7 +86,8 @@ def _firewall(draft: Draft, network: Network) -> Iterator[Block]:
     yield (group := draft.tagged("aws_security_group", "api", arguments, network.part))
     for text in filter(is_inner, draft.spec.api.allow or ()):
         rule = {"security_group_id": group["id"], "cidr_ipv4": text, "ip_protocol": "tcp"}
-        rule_name, ports = names.block_name("api", text), {"from_port": 443, "to_port": 443}
+        rule_name = names.block_name("api", text)
+        ports = {"from_port": 443, "to_port": 443}
         yield draft.tagged("aws_vpc_security_group_ingress_rule", rule_name, rule | ports, CONTROL_PLANE)
 
 

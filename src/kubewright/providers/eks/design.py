@@ -22,10 +22,13 @@ def design(wishes: Wishes) -> Design:
     network = Network(draft, cluster_zones(draft))
     _refuse(draft, list(refusals.of_places(draft, network.zones)) if wishes.sight.details else [])
     subnets = {name: list(network.of_pool(pool)) for name, pool in sorted(wishes.spec.pools.items())}
-    role, early, identities = roles.of_nodes(draft), list(addons.before_pools(draft)), list(roles.pod_identities(draft))
+    role = roles.of_nodes(draft)
+    early = list(addons.before_pools(draft))
+    identities = list(roles.pod_identities(draft))
     blocks = [*control_plane.control_plane(draft, network), *access.entries(draft), *domain.blocks(draft, network)]
     blocks += [*network.blocks.values(), *role.blocks, *early, *identities]
-    groups, needs = {}, (*network.ways_out, *(block.address for block in early))
+    groups = {}
+    needs = (*network.ways_out, *(block.address for block in early))
     for name, own in subnets.items():
         template, group = pools.node_group(draft, name, own, role, needs)
         blocks += [template, group]

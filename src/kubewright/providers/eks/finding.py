@@ -78,7 +78,8 @@ class Search:
         return [replace(item, node=item.name.removeprefix("_")) for item in found]
 
     async def _cluster(self) -> list[Found]:
-        name, plane = self.site.name, self.plane or {}
+        name = self.site.name
+        plane = self.plane or {}
         found = self._own("aws_eks_cluster", plane, name, plane.get("tags", {}), "")
         if not found or plane["status"] not in ("ACTIVE", "UPDATING"):
             return found
@@ -104,7 +105,8 @@ class Search:
         return [{"tags": {}} | item for item in items if item]
 
     async def _entries(self) -> list[Found]:
-        found, name = list[Found](), self.site.name
+        found = list[Found]()
+        name = self.site.name
         for item in await self._each("accessEntries", "accessEntry", "principalArn"):
             arn = item["principalArn"]
             for entry in self._own("aws_eks_access_entry", item, f"{name}:{arn}", item["tags"], arn):
@@ -121,7 +123,8 @@ class Search:
         return found
 
     async def _identities(self) -> list[Found]:
-        found, name = list[Found](), self.site.name
+        found = list[Found]()
+        name = self.site.name
         for listed in await self.account.all("eks", "list_pod_identity_associations", "associations", clusterName=name):
             own = listed["associationId"]
             item = await self.account.one(
@@ -163,10 +166,12 @@ class Search:
         return self._finder.tagged("aws_kms_key", keys, "KeyId")
 
     async def _zones(self) -> list[Found]:
-        prefix, found = names.record_prefix(self.site.provider.region, self.site.cluster), list[Found]()
+        prefix = names.record_prefix(self.site.provider.region, self.site.cluster)
+        found = list[Found]()
         for zone in await self.account.all("route53", "list_hosted_zones", "HostedZones"):
             if (mark := zone.get("Config", {}).get("Comment", "")).startswith(prefix):
-                own, name = zone["Id"].rpartition("/")[2], names.record_name(zone)
+                own = zone["Id"].rpartition("/")[2]
+                name = names.record_name(zone)
                 records = await self.account.all(
                     "route53", "list_resource_record_sets", "ResourceRecordSets", HostedZoneId=own
                 )

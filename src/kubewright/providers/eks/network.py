@@ -31,7 +31,8 @@ class Network:
     blocks: dict[str, Block] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        region, settings = self.draft.offer.region, network_of(self.draft.provider)
+        region = self.draft.offer.region
+        settings = network_of(self.draft.provider)
         self._whole = own_range(self.draft.provider) or ""
         self._second_ranges = second_ranges(self.draft.spec, self.draft.provider) if self._whole else []
         self.part = Part(NETWORK, "the network", (*self.draft.wishes.provider_path, "network"))

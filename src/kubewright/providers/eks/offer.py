@@ -28,7 +28,8 @@ class Offer:
 
 def imagined(spec: ClusterSpec) -> Offer:
     """From the file alone. Subnets that it names are taken to be in the first zones, in their order."""
-    settings, offered = provider_of(spec), region.imagined(spec)
+    settings = provider_of(spec)
+    offered = region.imagined(spec)
     named = (spec.kubernetes.eks or Eks()).zones or ()
     zones = list(dict.fromkeys((*named, *(f"{settings.region}{letter}" for letter in "abc"))))
     if subnets := network_of(settings).subnets:

@@ -22,7 +22,8 @@ _LONGEST_NAME = 63
 
 def group_name(name: str, pool: Pool, subnets: Sequence[str]) -> str:
     """What is unset or at its default does not count, so that a key of a later release replaces nothing."""
-    own, disk = pool.eks or EksPool(), pool.disk or Disk()
+    own = pool.eks or EksPool()
+    disk = pool.disk or Disk()
     fixed = {
         "pool": name,
         "machine": sorted(machine_types(pool.machine)),
@@ -45,8 +46,10 @@ def node_group(
 ) -> tuple[Block, Block]:
     """And its template, which comes first."""
     pool, wishes = draft.spec.pools[name], draft.wishes
-    own, group = pool.eks or EksPool(), group_name(name, pool, subnets)
-    template, sizes = _template(draft, name, group), _sizes(draft, name, group)
+    own = pool.eks or EksPool()
+    group = group_name(name, pool, subnets)
+    template = _template(draft, name, group)
+    sizes = _sizes(draft, name, group)
     arguments = {
         "cluster_name": CLUSTER_NAME,
         "node_group_name": group,
@@ -84,15 +87,18 @@ def _present_sizes(draft: Draft, name: str) -> dict[str, int]:
 
 def _sizes(draft: Draft, name: str, group: str) -> Json:
     """The autoscaler's choice stands within the limits, and a successor starts with it."""
-    pool, present = draft.spec.pools[name], _present_sizes(draft, name)
-    least, most = size_of(pool), largest_size_of(pool)
+    pool = draft.spec.pools[name]
+    present = _present_sizes(draft, name)
+    least = size_of(pool)
+    most = largest_size_of(pool)
     size = present.get(group, max(present.values(), default=(pool.eks and pool.eks.initial_count) or 0))
     return {"min_size": least, "max_size": max(most, 1), "desired_size": min(max(size, least), most)}
 
 
 def _template(draft: Draft, name: str, group: str) -> Block:
     pool = draft.spec.pools[name]
-    own, disk = pool.eks or EksPool(), pool.disk or Disk()
+    own = pool.eks or EksPool()
+    disk = pool.disk or Disk()
     tags = draft.tags | own.tags | {POOL_LABEL: name, "Name": f"{draft.wishes.site.name}-{name}"}
     volume = {"volume_size": disk.size, "volume_type": disk.ebs_type, "iops": disk.iops, "throughput": disk.throughput}
     safety = {"encrypted": True, "kms_key_id": disk.key, "delete_on_termination": True}

@@ -13,7 +13,8 @@ from kubewright.tofu.config import Block
 
 
 def own_as_brought(draft: Draft) -> Iterator[KubewrightError]:
-    eks, network = draft.eks, network_of(draft.provider)
+    eks = draft.eks
+    network = network_of(draft.provider)
     brought = {network.existing, *(network.subnets or ()), *(eks.ingress_subnets or ()), eks.role}
     brought |= {eks.secrets_key.existing if eks.secrets_key else None, *(x.role for x in eks.pod_identities.values())}
     for own in (pool.eks for pool in draft.spec.pools.values() if pool.eks):

@@ -46,7 +46,8 @@ class Eks:
     }
 
     def __init__(self, site: Site, reader: SecretReader) -> None:
-        self._site, self._account = site, Account(site.provider, reader)
+        self._site = site
+        self._account = Account(site.provider, reader)
 
     async def variables(self) -> Mapping[str, str]:
         return await self._account.variables()

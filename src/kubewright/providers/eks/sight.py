@@ -72,7 +72,8 @@ def _unsettled(found: Sequence[Found]) -> Iterator[str]:
 
 
 def _outputs(plane: Json | None, found: Sequence[Found], addresses: Sequence[Found]) -> dict[str, Any]:
-    items, network = {x.address: x.item for x in found}, (plane or {}).get("resourcesVpcConfig", {})
+    items = {x.address: x.item for x in found}
+    network = (plane or {}).get("resourcesVpcConfig", {})
     zone = next((item.item for item in of_type(found, "aws_route53_zone")), None)
     gateways = (item.item for item in of_type(found, "aws_nat_gateway"))
     return {name: items[address][key] for name, (address, key) in _IDS.items() if address in items} | {

@@ -13,7 +13,8 @@ _OTHER_TAGS = ("cluster.k8s.amazonaws.com/name", "elbv2.k8s.aws/cluster")
 
 
 async def sweep(account: Account, cluster: str, sight: Sight, allow: Collection[str]) -> Sweep:
-    found, ids = sight.found, sorted({item.cluster_id for item in sight.found})
+    found = sight.found
+    ids = sorted({item.cluster_id for item in sight.found})
     if not found:
         return Sweep()
     vpc = next((item.item["VpcId"] for item in found if item.item and item.item.get("VpcId")), None)
@@ -22,7 +23,8 @@ async def sweep(account: Account, cluster: str, sight: Sight, allow: Collection[
     machines = [instance["InstanceId"] for item in reservations for instance in item["Instances"]]
     marks = dict.fromkeys(_OTHER_TAGS, cluster)
     made, warnings = await strays.find(account, cluster, vpc, machines, other_tags=marks, cluster_ids=ids)
-    groups, subnets = of_type(found, "aws_security_group"), of_type(found, "aws_subnet")
+    groups = of_type(found, "aws_security_group")
+    subnets = of_type(found, "aws_subnet")
     gateways = (item.item for item in of_type(found, "aws_nat_gateway"))
     links = [link.get("NetworkInterfaceId", "") for item in gateways for link in item["NatGatewayAddresses"]]
     emptied = strays.WaitUntilEmpty(account, [x.id for x in subnets], [x.id for x in groups], links).step

@@ -19,7 +19,8 @@ def constant(word: str) -> str:
 
 def account_of(wishes: Wishes) -> str | None:
     """As text, so that it can be part of a pool's name."""
-    settings, site = gke_of(wishes.spec).service_account, wishes.site
+    settings = gke_of(wishes.spec).service_account
+    site = wishes.site
     if settings is False:
         return None
     return (settings and settings.existing) or names.account_email(
@@ -31,7 +32,8 @@ def service_account(wishes: Wishes) -> Iterator[Block]:
     settings = gke_of(wishes.spec).service_account
     if settings is False or (settings and settings.existing):
         return
-    site, part = wishes.site, Part("account", "the service account", ("kubernetes", "gke", "service_account"))
+    site = wishes.site
+    part = Part("account", "the service account", ("kubernetes", "gke", "service_account"))
     arguments = {
         "account_id": names.account_id(site.name, site.location),
         "description": names.mark(wishes.spec.name, wishes.cluster_id),
@@ -43,7 +45,8 @@ def service_account(wishes: Wishes) -> Iterator[Block]:
 
 
 def cluster(wishes: Wishes, account: Sequence[Block]) -> Block:
-    spec, own = wishes.spec, gke_of(wishes.spec)
+    spec = wishes.spec
+    own = gke_of(wishes.spec)
     arguments = {
         "name": wishes.site.name,
         "location": wishes.site.location,
@@ -93,7 +96,8 @@ def _maintenance(own: Gke) -> dict[str, Any]:
 
 
 def _network(wishes: Wishes) -> dict[str, Any]:
-    spec, own = wishes.spec, gke_of(wishes.spec)
+    spec = wishes.spec
+    own = gke_of(wishes.spec)
     dns = {
         "cluster_dns": "CLOUD_DNS",
         "cluster_dns_scope": f"{constant(own.cloud_dns or '')}_SCOPE",
@@ -124,7 +128,8 @@ def _has_cloud_dns(wishes: Wishes) -> bool:
 
 def _endpoints(wishes: Wishes) -> dict[str, Any]:
     """Each is spelled out even when it is off, because the provider keeps what it is told nothing about."""
-    own, allow = gke_of(wishes.spec), wishes.spec.api.allow
+    own = gke_of(wishes.spec)
+    allow = wishes.spec.api.allow
     ranges = [*(("0.0.0.0/0",) * (not own.private_endpoint) if allow is None else allow)]
     ranges += [own.iap_proxy.range] if own.iap_proxy else []
     return {

@@ -25,7 +25,8 @@ class Finder:
 
     def __init__(self, account: Account, site: Site, used: Collection[str]) -> None:
         self._account, self._site, self._used = account, site, used
-        self._project, self._region = site.provider.project or "", site.provider.region
+        self._project = site.provider.project or ""
+        self._region = site.provider.region
 
     async def sight(self) -> Sight:
         site = self._site
@@ -72,7 +73,8 @@ class Finder:
         )
 
     async def _network(self) -> list[Found]:
-        region, zone = f"regions/{self._region}", proxy_zone(self._site)
+        region = f"regions/{self._region}"
+        zone = proxy_zone(self._site)
         groups = await asyncio.gather(
             self._compute("network", "main", "global/networks"),
             *(self._compute("subnetwork", name, f"{region}/subnetworks") for name in names.SUBNETS),
@@ -101,7 +103,8 @@ class Finder:
     async def _zones(self) -> list[Found]:
         found = []
         for item in await self._account.all("dns", "managedZones", "managedZones"):
-            key, path = f"zone-{names.short(item['dnsName'].removesuffix('.'))}", f"managedZones/{item['name']}"
+            key = f"zone-{names.short(item['dnsName'].removesuffix('.'))}"
+            path = f"managedZones/{item['name']}"
             is_here = item["name"] == f"{self._site.name}-{key}"
             for zone in self._found(f"google_dns_managed_zone.{key}", path, item) if is_here else ():
                 found.append(zone)
@@ -109,10 +112,8 @@ class Finder:
                 for record in await self._account.all("dns", f"{path}/rrsets", "rrsets"):
                     if record["type"] == "A" and (suffix := suffixes.get(record["name"])):
                         unread = {"managed_zone": item["name"], "name": record["name"], "type": "A"}
-                        address, record_id = (
-                            f"google_dns_record_set.{key}-{suffix}",
-                            f"{zone.id}/rrsets/{record['name']}/A",
-                        )
+                        address = f"google_dns_record_set.{key}-{suffix}"
+                        record_id = f"{zone.id}/rrsets/{record['name']}/A"
                         found.append(Found(address, record_id, zone.cluster_id, unread=unread))
         return found
 
@@ -134,7 +135,8 @@ class Finder:
     def _of_cluster(self, cluster: Json | None) -> Iterator[Found]:
         if not (cluster and (cluster_id := self._id_of(cluster.get("resourceLabels")))):
             return
-        site, pools = self._site, cluster.get("nodePools", ())
+        site = self._site
+        pools = cluster.get("nodePools", ())
         path = f"projects/{self._project}/locations/{site.location}/clusters/{site.name}"
         unread = {
             "name": site.name,
@@ -202,5 +204,6 @@ def _failure(item: Json) -> str:
 
 
 def _group(found: Found) -> Group:
-    pool, version = found.item["config"]["labels"][POOL_LABEL], found.item.get("version", "")
+    pool = found.item["config"]["labels"][POOL_LABEL]
+    version = found.item.get("version", "")
     return Group(name=found.name, pool=pool, address=found.address, version=version, failure=_failure(found.item))

@@ -47,7 +47,8 @@ def proxy_zone(site: Site) -> str:
 
 
 def network(wishes: Wishes) -> Iterator[Block]:
-    own, part = gke_of(wishes.spec), Part(NETWORK, "the network", (*wishes.provider_path, "network"))
+    own = gke_of(wishes.spec)
+    part = Part(NETWORK, "the network", (*wishes.provider_path, "network"))
 
     def subnet(name: str, text: str, part: Part, **more: Any) -> Block:
         arguments = _named(wishes, name) | {"network": vpc_of(wishes), "ip_cidr_range": text} | more

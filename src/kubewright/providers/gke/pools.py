@@ -24,7 +24,8 @@ def group_name(wishes: Wishes, name: str) -> str:
 
     GKE could change some of these in place, but only by making each node anew, past disruption budgets.
     """
-    pool, cluster = wishes.spec.pools[name], gke_of(wishes.spec)
+    pool = wishes.spec.pools[name]
+    cluster = gke_of(wishes.spec)
     shape = pool.model_dump(include={"machine", "image", "disk", "spot", "extra"}, exclude_defaults=True)
     shape |= (pool.gke or GkePool()).model_dump(exclude=_IN_PLACE, exclude_defaults=True)
     shape |= {
@@ -42,7 +43,8 @@ def zones_of(wishes: Wishes, name: str) -> tuple[str, ...]:
     pool, site = wishes.spec.pools[name], wishes.site
     if pool.location or site.location != site.provider.region:
         return pool.location or (site.location,)
-    offered, count = usual_zones(site.location), 0 if pool.autoscale else size_of(pool)
+    offered = usual_zones(site.location)
+    count = 0 if pool.autoscale else size_of(pool)
     groups = {group.name for group in wishes.sight.groups if group.pool == name}
     own = groups & {group_name(wishes, name)} or groups  # A successor goes where the volumes are.
     present = sorted({zone for x in wishes.sight.found if x.node in own for zone in x.item.get("locations", ())})
@@ -57,7 +59,8 @@ def zones_of(wishes: Wishes, name: str) -> tuple[str, ...]:
 
 
 def node_pool(wishes: Wishes, name: str, cluster: Block) -> Block:
-    pool, zones = wishes.spec.pools[name], zones_of(wishes, name)
+    pool = wishes.spec.pools[name]
+    zones = zones_of(wishes, name)
     own = pool.gke or GkePool()
     each = math.ceil((own.initial_count or size_of(pool)) / len(zones))
     surge = 1 if pool.max_surge is None else pool.max_surge
@@ -93,7 +96,8 @@ def node_pool(wishes: Wishes, name: str, cluster: Block) -> Block:
 
 def _node(wishes: Wishes, name: str) -> dict[str, Any]:
     pool = wishes.spec.pools[name]
-    own, disk = pool.gke or GkePool(), pool.disk or Disk()
+    own = pool.gke or GkePool()
+    disk = pool.disk or Disk()
     has_identity = gke_of(wishes.spec).workload_identity if own.workload_identity is None else own.workload_identity
     taints = (
         {"key": key, "value": value, "effect": TAINT_EFFECTS[x]} for key, value, x in map(split_taint, pool.taints)

@@ -22,7 +22,8 @@ class Gke:
     group_label: ClassVar[str] = "cloud.google.com/gke-nodepool"
 
     def __init__(self, site: Site, reader: SecretReader) -> None:
-        self._site, self._account = site, Account(site.provider, reader)
+        self._site = site
+        self._account = Account(site.provider, reader)
 
     async def variables(self) -> Mapping[str, str]:
         return await self._account.variables()
@@ -41,7 +42,8 @@ class Gke:
 
     async def _require_brought(self, spec: ClusterSpec) -> None:
         """One that kubewright made would be deleted as no longer needed."""
-        provider, account = self._site.provider, gke_of(spec).service_account
+        provider = self._site.provider
+        account = gke_of(spec).service_account
         emails = {
             account and account.existing,
             *(pool.gke and pool.gke.service_account for pool in spec.pools.values()),

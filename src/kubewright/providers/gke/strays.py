@@ -22,7 +22,8 @@ class Delete:
     path: str
 
     async def run(self, context: object, report: Report) -> None:
-        deadline, obstacle = time.monotonic() + _SECONDS, ""
+        deadline = time.monotonic() + _SECONDS
+        obstacle = ""
         while await self.account.get("compute", self.path):
             if time.monotonic() > deadline:
                 fix = "Delete what holds it, and run the command again."
@@ -42,14 +43,16 @@ def _path(item: Json) -> str:
 
 
 async def sweep(account: Account, site: Site, sight: Sight, allow: Collection[str]) -> Sweep:
-    region, items = f"regions/{site.provider.region}", {item.address: item.item for item in sight.found}
+    region = f"regions/{site.provider.region}"
+    items = {item.address: item.item for item in sight.found}
     if not items:
         return Sweep()
     paths = (f"{region}/forwardingRules", f"{region}/targetPools", "aggregated/networkEndpointGroups")
     rules, pools, groups, firewalls, disks = await asyncio.gather(
         *(account.all("compute", path) for path in (*paths, "global/firewalls", "aggregated/disks"))
     )
-    vpc, cluster = items.get("google_compute_network.main"), items.get(f"{names.CLUSTER}.main", {})
+    vpc = items.get("google_compute_network.main")
+    cluster = items.get(f"{names.CLUSTER}.main", {})
     # A node is named like its instance group, with an ending of its own in place of `grp`.
     links = (link for x in sight.found if x.type == names.POOL for link in x.item.get("instanceGroupUrls", ()))
     stems = {link.rpartition("/")[2].removesuffix("grp") for link in links}

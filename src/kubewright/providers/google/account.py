@@ -35,7 +35,9 @@ class GoogleError(KubewrightError):
 
 class Account:
     def __init__(self, settings: Provider, reader: SecretReader) -> None:
-        self._settings, self._reader, self._renewing = settings, reader, asyncio.Lock()
+        self._settings = settings
+        self._reader = reader
+        self._renewing = asyncio.Lock()
 
     def provider_settings(self) -> Json:
         settings = self._settings

@@ -29,7 +29,8 @@ class Compute:
     pinned: ClassVar[tuple[str, ...]] = ("project", "region")
 
     def __init__(self, settings: Provider, reader: SecretReader) -> None:
-        self._settings, self._account = settings, Account(settings, reader)
+        self._settings = settings
+        self._account = Account(settings, reader)
 
     async def variables(self) -> Mapping[str, str]:
         return await self._account.variables()
@@ -76,7 +77,8 @@ class Compute:
 
     async def _change(self, path: str, body: Json | None, failure: str) -> None:
         operation = self._there(path, await self._account.request("POST", "compute", path, {}, body))
-        deadline, fix = time.monotonic() + _SECONDS, "Run the command again later."
+        deadline = time.monotonic() + _SECONDS
+        fix = "Run the command again later."
         while operation["status"] != "DONE":
             if time.monotonic() > deadline:
                 raise KubewrightError(failure, cause=f"It has not ended after {_SECONDS} s.", fix=fix)

@@ -81,12 +81,14 @@ class Finder:
         return Found(f"{kind}.{item['name']}", path_of(item), marks.get(ID_LABEL, ""), node, unread=unread, item=item)
 
     def _volume(self, item: Json) -> Volume:
-        labels, found = item["labels"], self._found(names.DISK, item, item["labels"])
+        labels = item["labels"]
+        found = self._found(names.DISK, item, item["labels"])
         size = int(item["sizeGb"])
         return Volume(name=item["name"], location=last(item["zone"]), size=size, labels=labels, found=found)
 
     def _machine(self, item: Json, volumes: Mapping[str, Volume]) -> Machine:
-        link, attached = item["networkInterfaces"][0], (x for x in item["disks"] if x.get("source") in volumes)
+        link = item["networkInterfaces"][0]
+        attached = (x for x in item["disks"] if x.get("source") in volumes)
         return Machine(
             name=item["name"],
             found=self._found(names.INSTANCE, item, item["labels"], item["name"]),

@@ -25,8 +25,10 @@ def first_boot(wishes: Wishes, name: str) -> str:
 
 
 def machine(wishes: Wishes, name: str, subnet: Block) -> Iterator[Block]:
-    node, part = wishes.nodes[name], wishes.machine_part(name)
-    server, disk = node.server, node.server.disk or Disk()
+    node = wishes.nodes[name]
+    part = wishes.machine_part(name)
+    server = node.server
+    disk = node.server.disk or Disk()
     boot = {"image": image_of(server), "size": disk.size, "type": disk.type or usual_disk_of(server)}
     boot |= {"provisioned_iops": disk.iops, "provisioned_throughput": disk.throughput, "labels": wishes.labels(name)}
     arguments = {

@@ -33,7 +33,8 @@ def _marked(wishes: Wishes, kind: str, name: str, arguments: dict[str, Any], par
 
 def network(wishes: Wishes) -> list[Block]:
     """The subnet comes last."""
-    settings, part = wishes.settings.network, Part("network", "the network", (*wishes.path, "network"))
+    settings = wishes.settings.network
+    part = Part("network", "the network", (*wishes.path, "network"))
     brought = settings and settings.existing
     vpc = _marked(wishes, names.NETWORK, _name(wishes), {"auto_create_subnetworks": False}, part)
     subnet = {"network": brought or vpc["id"], "ip_cidr_range": wishes.holdings.offer.range}

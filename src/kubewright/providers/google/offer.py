@@ -32,8 +32,10 @@ def imagined(spec: ClusterSpec) -> Offer:
 
 
 async def look_up(account: Account, spec: ClusterSpec) -> Offer:
-    settings, wanted = provider_of(spec), templates(spec)
-    zones, network = await zones_of(account, settings), settings.network and settings.network.existing
+    settings = provider_of(spec)
+    wanted = templates(spec)
+    zones = await zones_of(account, settings)
+    network = settings.network and settings.network.existing
     paths = {image_of(node.server) for node in wanted.values()} | ({str(network)} if network else set())
     paths.update(*(_needs(node.server, zone) for node, zone in itertools.product(wanted.values(), zones)))
     answers = dict(zip(paths, await asyncio.gather(*(account.get("compute", path) for path in paths)), strict=True))
@@ -54,7 +56,8 @@ def _needs(server: Server, zone: str) -> list[str]:
 
 
 def _obstacles(node: Node, offered: Sequence[str], answers: Answers) -> Iterator[KubewrightError]:
-    server, key = node.server, dotted(node.path)
+    server = node.server
+    key = dotted(node.path)
     kind = f"{server.machine} with {server.gpu.type}" if server.gpu else server.machine
     if not offered:
         yield InputError(f"Google offers no {kind} in the region of {key}.", fix="Correct it, or use another region.")

@@ -29,7 +29,8 @@ class Sort:
 
     @classmethod
     def of(cls, kind: str, item: Json) -> "Sort":
-        labels, location = item["labels"], item["location"]["name"] if kind == "volumes" else ""
+        labels = item["labels"]
+        location = item["location"]["name"] if kind == "volumes" else ""
         return cls(kind, labels.get(SLOT_LABEL, ""), labels.get(VOLUME_LABEL, ""), location)
 
     @property
@@ -47,7 +48,8 @@ class Attach:
     selector: str
 
     async def run(self, context: object, report: Report) -> None:
-        sort, server = self.sort, self.cloud.resolved(Id("servers", self.node))
+        sort = self.sort
+        server = self.cloud.resolved(Id("servers", self.node))
         async with self.cloud.claiming[sort]:
             items = [
                 x
@@ -79,7 +81,8 @@ def _wanted(wishes: Wishes) -> dict[Sort, list[str]]:
 
 def _present(wishes: Wishes) -> dict[Sort, list[Json]]:
     """Those that staying nodes have come first, then the oldest."""
-    staying, found = {x["id"] for name, x in wishes.servers.items() if name in wishes.nodes}, defaultdict(list)
+    staying = {x["id"] for name, x in wishes.servers.items() if name in wishes.nodes}
+    found = defaultdict(list)
     for kind in ("volumes", "floating_ips"):
         for item in sorted(wishes.project.own(kind).values(), key=lambda x: (x["server"] not in staying, x["id"])):
             found[Sort.of(kind, item)].append(item)
@@ -96,7 +99,8 @@ def steps(wishes: Wishes, served: Collection[str]) -> Steps:
     present = _present(wishes)
     taken = {x["name"] for kind in ("volumes", "floating_ips") for x in wishes.project.of_any_provider(kind)}
     for sort, nodes in _wanted(wishes).items():
-        items, made = present[sort][: len(nodes)], list[Step[object]]()
+        items = present[sort][: len(nodes)]
+        made = list[Step[object]]()
         stem = f"{sort.stem[:40]}-{sort.key[:16] or 'ip'}"
         fresh = (name for number in itertools.count(1) if (name := f"{stem}-{number}") not in taken)
         for name in (*(item["name"] for item in items), *itertools.islice(fresh, len(nodes) - len(items))):
@@ -117,18 +121,23 @@ def steps(wishes: Wishes, served: Collection[str]) -> Steps:
 
 
 def _ensure(wishes: Wishes, sort: Sort, name: str, node: str) -> Steps:
-    server, pricing, item = wishes.nodes[node].server, wishes.project.pricing, wishes.project.own(sort.kind).get(name)
+    server = wishes.nodes[node].server
+    pricing = wishes.project.pricing
+    item = wishes.project.own(sort.kind).get(name)
     labels = wishes.labels(**{base.POOL_LABEL: wishes.nodes[node].pool, SLOT_LABEL: sort.stem})
     body: dict[str, Any]
     if sort.key:
-        size, old = (server.volumes or {})[sort.key].size, item["size"] if item else 0
+        size = (server.volumes or {})[sort.key].size
+        old = item["size"] if item else 0
         if size < old:
             raise InputError(f"The volume {name} has {old} GB, and cannot shrink to {size}.", fix="Put its size back.")
         body = {"size": size, "location": sort.location, "labels": labels | {VOLUME_LABEL: sort.key}}
-        calls, what = [Call("resize", {"size": size})] * (0 < old < size), f"the volume {name} ({size} GB)"
+        calls = [Call("resize", {"size": size})] * (0 < old < size)
+        what = f"the volume {name} ({size} GB)"
         cost = prices.storage(pricing, "volume", size - old)
     else:
-        location, pointer = wishes.record.nodes[node].site["location"], (server.floating_ip or FloatingIp()).reverse_dns
+        location = wishes.record.nodes[node].site["location"]
+        pointer = (server.floating_ip or FloatingIp()).reverse_dns
         body, what = {"type": "ipv4", "home_location": location, "labels": labels}, f"the floating address {name}"
         is_pointed = not pointer or bool(item and pointer in (x["dns_ptr"] for x in item["dns_ptr"]))
         calls = [Call("change_dns_ptr", {"ip": Id("floating_ips", name, as_address=True), "dns_ptr": pointer})] * (

@@ -43,7 +43,9 @@ def _service(port: BalancerPort, balancer: Balancer) -> Json:
 
 def _selectors(wishes: Wishes, ports: list[BalancerPort]) -> dict[str, set[str]]:
     """With the pools that each takes in. By role where it can, so that a new pool takes traffic before the old goes."""
-    pools, groups, found = wishes.spec.pools, list(node_groups_of(wishes.spec)), {}
+    pools = wishes.spec.pools
+    groups = list(node_groups_of(wishes.spec))
+    found = {}
     scaled: dict[str, set[str]] = {}
     for port in ports:
         scaled |= {
@@ -62,8 +64,10 @@ def _target(wishes: Wishes, selector: str) -> Json:
 
 
 def _balancer(wishes: Wishes, key: str, balancer: Balancer) -> Steps:
-    name, ports = f"{wishes.record.name}-{key}", _ports(wishes, key, balancer)
-    item, selectors = wishes.project.own("load_balancers").get(name), _selectors(wishes, ports)
+    name = f"{wishes.record.name}-{key}"
+    ports = _ports(wishes, key, balancer)
+    item = wishes.project.own("load_balancers").get(name)
+    selectors = _selectors(wishes, ports)
     location = balancer.location or (item["location"]["name"] if item else home_location(wishes.spec))
     if item and item["location"]["name"] != location:
         fix = "Put its location back, or add a balancer of another name. That has another address."

@@ -30,7 +30,8 @@ def is_orderable(server_type: Json, location: str) -> bool:
 
 def alternatives(project: Project, name: str, location: str, like: Json | None = None) -> str:
     """The cheapest that are as large there, and other places in the zone that have this one."""
-    types, places = project.catalogue("server_types"), project.catalogue("locations")
+    types = project.catalogue("server_types")
+    places = project.catalogue("locations")
     like = like or types.get(name)
 
     def fits(other: Json) -> bool:
@@ -49,7 +50,8 @@ def alternatives(project: Project, name: str, location: str, like: Json | None =
 
 def stocked(project: Project, pool: str, name: str, locations: Sequence[str], like: Json | None) -> list[str]:
     """Those of the locations that have it. `like` is that type as a living server describes it."""
-    types, where = project.catalogue("server_types"), ", ".join(locations)
+    types = project.catalogue("server_types")
+    where = ", ".join(locations)
     if name not in types and not like:
         raise InputError(
             f"Hetzner has no server type {quoted(name)}, which the pool {pool} names.", fix=suggest(name, types)

@@ -36,7 +36,8 @@ def image_label(name: str) -> str:
 
 
 def inventory_of(project: Project, settings: Provider, spec: ClusterSpec | None) -> Inventory:
-    wanted, resources = templates(spec) if spec else {}, []
+    wanted = templates(spec) if spec else {}
+    resources = []
     for kind in (*LABELLED, *WHOLE):
         for item in project.named(kind):
             described: dict[str, Any] = {"kind": kind}
@@ -45,7 +46,8 @@ def inventory_of(project: Project, settings: Provider, spec: ClusterSpec | None)
             elif is_regular(item) and kind == "load_balancers":
                 learnt = {"address": _address_of(item), "private_address": private_address(project, item)}
                 described = {"kind": "balancer", "learnt": learnt}
-            name, cluster_id = item["name"] or item["description"], item["labels"].get(base.ID_LABEL, "")
+            name = item["name"] or item["description"]
+            cluster_id = item["labels"].get(base.ID_LABEL, "")
             resources.append(
                 Resource(name=name, cluster_id=cluster_id, cost=prices.of(project.pricing, kind, item), **described)
             )

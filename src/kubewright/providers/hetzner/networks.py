@@ -29,7 +29,8 @@ def subnets(wishes: Wishes) -> list[str]:
 def network(wishes: Wishes) -> Steps:
     if wishes.network is None or "network" in wishes.project.brought:
         return
-    name, zone = wishes.record.prefix, zone_of(wishes.spec, wishes.project)
+    name = wishes.record.prefix
+    zone = zone_of(wishes.spec, wishes.project)
     wanted = [{"type": "cloud", "ip_range": text, "network_zone": zone} for text in subnets(wishes)]
     item = wishes.project.own("networks").get(name)
     present = {subnet["ip_range"] for subnet in item["subnets"]} if item else None
@@ -60,7 +61,9 @@ def default_route(wishes: Wishes) -> Steps:
 
 
 def rules(wishes: Wishes) -> list[Json]:
-    spec, record, wiring = wishes.spec, wishes.record, wiring_of(wishes.spec)
+    spec = wishes.spec
+    record = wishes.record
+    wiring = wiring_of(wishes.spec)
     # A port stays open until the last node has left it.
     ports = {node.ssh.port for node in templates(spec).values()} | {node.ssh.port for node in record.machines.values()}
     ports |= {spec.ssh.port} if record.gateway else set()
@@ -107,7 +110,8 @@ def same_rules(one: list[Json], other: list[Json]) -> bool:
 def firewall(wishes: Wishes, newcomers: Iterable[str]) -> Steps:
     if wishes.firewall is None:
         return
-    name, brought = wishes.firewall.name, wishes.project.brought.get("firewall")
+    name = wishes.firewall.name
+    brought = wishes.project.brought.get("firewall")
     item = brought or wishes.project.own("firewalls").get(name)
     bare = [
         {"type": "server", "server": {"id": server["id"]}}

@@ -28,7 +28,9 @@ GROUP_SIZE, MOST_GROUPS = 10, 50
 def place(spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None, project: Project) -> Placement:
     if errors := [*_namesakes(record, project), *_location_problems(spec, project)]:
         raise combined(f"Nothing was changed in {spec.name}.", errors)
-    wanted, servers, settings = templates(spec), project.own("servers"), provider_of(spec)
+    wanted = templates(spec)
+    servers = project.own("servers")
+    settings = provider_of(spec)
     sites = _Sites(project, {x: project.site(servers[x]["location"]["name"]) for x in names if x in servers})
     failures: dict[str, KubewrightError] = {}
     for name in (name for name in names if name not in servers):
@@ -40,7 +42,8 @@ def place(spec: ClusterSpec, names: Sequence[str], record: ClusterRecord | None,
         raise combined(f"Nothing was changed in {spec.name}.", errors)
     nodes: dict[str, dict[str, Any]] = {name: {"site": {}} for name in (record.nodes if record else ())}
     for name in names:
-        server, address = wanted[stem_of(name)].server, unknown(f"address of {name}")
+        server = wanted[stem_of(name)].server
+        address = unknown(f"address of {name}")
         is_public = has_public_address(settings, server, 4) or has_only_ipv6(settings, server)
         nodes[name] = {
             "site": sites.chosen[name],
@@ -78,7 +81,8 @@ class _Sites:
         self.room = MOST_GROUPS - len(self.project.items["placement_groups"])
 
     def add(self, name: str, node: Node) -> None:
-        server, stem = node.server, stem_of(name)
+        server = node.server
+        stem = stem_of(name)
         living = (x["server_type"] for x in self.project.own("servers").values())
         like = next((item for item in living if item["name"] == server.machine), None)
         stocked = catalogue.stocked(self.project, node.pool, server.machine or "", server.location or (), like)
@@ -138,7 +142,8 @@ def _namesakes(record: ClusterRecord | None, project: Project) -> Iterator[Kubew
 
 
 def _location_problems(spec: ClusterSpec, project: Project) -> Iterator[KubewrightError]:
-    known, settings = project.catalogue("locations"), provider_of(spec)
+    known = project.catalogue("locations")
+    settings = provider_of(spec)
     named = {x for node in templates(spec).values() for x in node.server.location or ()}
     named |= {x.location for x in (settings.nat, *(spec.balancers or {}).values()) if x and x.location}
     for name in sorted(named - known.keys()):
@@ -185,8 +190,10 @@ def _network_problems(spec: ClusterSpec, names: Sequence[str], project: Project)
 
 
 def _gateway(spec: ClusterSpec, record: ClusterRecord | None, project: Project) -> NodeRecord | None:
-    name, nat = gateway_name(spec.name), provider_of(spec).nat
-    server, old = project.own("servers").get(name), record.gateway if record else None
+    name = gateway_name(spec.name)
+    nat = provider_of(spec).nat
+    server = project.own("servers").get(name)
+    old = record.gateway if record else None
     if nat is None:
         return old if server else None  # Nodes may need it until they are replaced.
     location = nat.location or (server["location"]["name"] if server else home_location(spec))

@@ -88,7 +88,8 @@ async def read(api: Api, cluster: str, scope: str, spec: ClusterSpec | None, *, 
         queries |= _OF_CONTROLLERS
     if spec:
         queries |= {kind: {} for kind in ("server_types", "locations", *["load_balancer_types"] * bool(spec.balancers))}
-    items, brought = await _lists(api, queries), await _brought(api, spec) if spec else {}
+    items = await _lists(api, queries)
+    brought = await _brought(api, spec) if spec else {}
     grouped = await api.listing("servers", label_selector=NODE_GROUP_LABEL) if spec and not scope else []
     return Project(cluster, items, brought, pricing, grouped, scope)
 

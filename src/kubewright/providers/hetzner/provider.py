@@ -29,7 +29,10 @@ class HetznerProvider(WithoutOpenTofu, ReachedBySsh):
 
     def __init__(self, settings: Provider, spec: ClusterSpec | None, reader: SecretReader, scope: str = "") -> None:
         api = Api(settings, reader)
-        self._settings, self._spec, self._scope, self._cloud = settings, spec, scope, Cloud(api, Waiter(api))
+        self._settings = settings
+        self._spec = spec
+        self._scope = scope
+        self._cloud = Cloud(api, Waiter(api))
 
     async def observe(self, cluster: str) -> Inventory:
         return self._inventory(await projects.read(self._cloud.api, cluster, self._scope, self._spec))

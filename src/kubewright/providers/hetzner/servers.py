@@ -67,7 +67,8 @@ def _existing(wishes: Wishes, name: str, wanted: Server | None) -> Steps:
     calls = [_attachment(wishes, wanted)] * bool(wishes.network and not private_address(wishes.project, server))
     calls += [Call("poweron")] * (server["status"] in ("off", "stopping"))
     if calls:
-        action, reason = Ensure(wishes.cloud, "servers", name, calls=tuple(calls)), describe(calls)
+        action = Ensure(wishes.cloud, "servers", name, calls=tuple(calls))
+        reason = describe(calls)
         yield Step(
             id=machine_step(name), node=name, title="start the server", reason=reason, action=action, needs=("network",)
         )
@@ -96,7 +97,9 @@ def _existing(wishes: Wishes, name: str, wanted: Server | None) -> Steps:
 
 def _new(wishes: Wishes, name: str, node: NodeRecord, wanted: Server | None, public_key: str) -> Steps:
     assert wanted and wanted.machine
-    project, location, image_name = wishes.project, node.site["location"], wanted.image or catalogue.DEFAULT_IMAGE
+    project = wishes.project
+    location = node.site["location"]
+    image_name = wanted.image or catalogue.DEFAULT_IMAGE
     server_type = project.catalogue("server_types")[wanted.machine]
     image = catalogue.image(project, node.pool, image_name, server_type)
     key, key_steps = ssh_key(wishes, public_key, node.ssh)
@@ -154,7 +157,8 @@ def ssh_key(wishes: Wishes, public_key: str, ssh: Ssh) -> tuple[Id, list[Step[ob
         if key_material(item["public_key"]) == key_material(public_key):
             return Id("ssh_keys", item["name"]), []
     short = digest(key_material(public_key))[:8]
-    name, body = f"{wishes.record.prefix}-{short}", {"public_key": public_key, "labels": wishes.labels()}
+    name = f"{wishes.record.prefix}-{short}"
+    body = {"public_key": public_key, "labels": wishes.labels()}
     step_id, what = key_step(ssh, name)
     made = wishes.ensure(step_id, "ssh_keys", name, what, body, needs=("network", "firewall"))
     return Id("ssh_keys", name), list(made)

@@ -100,7 +100,8 @@ class CreateMachine:
         )
 
     async def _share_images(self) -> None:
-        volume, seed = await _containerd_volume(self.name), image.seed_folder(self.version)
+        volume = await _containerd_volume(self.name)
+        seed = image.seed_folder(self.version)
         await _share(seed, volume)
         # Image contents never change, but each containerd writes to its databases.
         for database in volume.glob("*/*.db"):
@@ -156,8 +157,10 @@ class Deliver:
 
     async def run(self, context: object, report: Report) -> None:
         # Unlike the machine's root, a volume can take hard links.
-        volume, release = await _containerd_volume(self.name), image.release_folder(self.version)
-        draft, folder = volume / "delivery", volume / f"release-{self.version}"
+        volume = await _containerd_volume(self.name)
+        release = image.release_folder(self.version)
+        draft = volume / "delivery"
+        folder = volume / f"release-{self.version}"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         await _share(release, draft)

@@ -51,9 +51,11 @@ class LocalProvider(WithoutCloud):
         for item in containers:
             labels = item["Labels"]
             kind = "machine" if base.NODE_LABEL in labels else "balancer"
-            name, running = item["Names"][0], item["State"] == "running"
+            name = item["Names"][0]
+            running = item["State"] == "running"
             version = await actions.balancer_digest(name) if kind == "balancer" and running else ""
-            owner, node = labels.get(base.ID_LABEL, ""), labels.get(base.NODE_LABEL)
+            owner = labels.get(base.ID_LABEL, "")
+            node = labels.get(base.NODE_LABEL)
             resources.append(Resource(kind, name, owner, running, version, node))
         # A VPN's catch-all routes are no reason to avoid a range.
         taken = [r["dst"] for r in json.loads(routes or "[]") if r["dst"] != "default" and _prefix(r["dst"]) > 8]
@@ -109,7 +111,8 @@ class LocalProvider(WithoutCloud):
         return actions.Retarget(f"{record.name}-api", _balancer_config(record))
 
     def delete(self, node: str, inventory: Inventory) -> actions.Remove | None:
-        containers, volumes = (node,) * bool(inventory.find("machine", node)), _volumes(node, inventory)
+        containers = (node,) * bool(inventory.find("machine", node))
+        volumes = _volumes(node, inventory)
         return actions.Remove(containers, volumes) if containers or volumes else None
 
     def deliver(self, node: str, release: Release) -> actions.Deliver:
@@ -148,7 +151,8 @@ def _network(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[objec
 
 def _balancer(record: ClusterRecord, inventory: Inventory) -> Iterator[Step[object]]:
     name, title = f"{record.name}-api", f"the API balancer at {record.balancer}"
-    config, found = _balancer_config(record), inventory.find("balancer", name)
+    config = _balancer_config(record)
+    found = inventory.find("balancer", name)
     if found is None:
         addresses = [str(ip_network(text)[placement.BALANCER]) for text in record.machine_ranges]
         action = actions.CreateBalancer(
@@ -176,7 +180,8 @@ def _volumes(node: str, inventory: Inventory) -> tuple[str, ...]:
 
 
 def _machine(record: ClusterRecord, inventory: Inventory, name: str, public_key: str) -> Iterator[Step[object]]:
-    node, found = record.nodes[name], inventory.find("machine", name)
+    node = record.nodes[name]
+    found = inventory.find("machine", name)
     if found is None:
         leftovers = _volumes(name, inventory)
         yield Step(
@@ -198,7 +203,8 @@ def _machine(record: ClusterRecord, inventory: Inventory, name: str, public_key:
             needs=_BEFORE_CONTAINERS,
         )
     elif not found.running:
-        title, start = "start the machine", actions.Start(name)
+        title = "start the machine"
+        start = actions.Start(name)
         yield Step(
             id=machine_step(name),
             node=name,

@@ -16,7 +16,9 @@ Site = dict[str, str]
 
 
 def place(spec: ClusterSpec, staying: Collection[str], record: ClusterRecord | None, holdings: Holdings) -> Placement:
-    offer, wanted, known = holdings.offer, templates(spec), record.nodes if record else {}
+    offer = holdings.offer
+    wanted = templates(spec)
+    known = record.nodes if record else {}
     new = sorted({stem_of(name) for name in staying if name not in holdings.machines})
     obstacles = (error for stem in new for error in offer.obstacles.get(stem, ()))
     if problems := [*(offer.problems or obstacles), *_shrunk(wanted, holdings)]:
@@ -25,7 +27,8 @@ def place(spec: ClusterSpec, staying: Collection[str], record: ClusterRecord | N
     nodes: dict[str, dict[str, Any]] = {name: {"address": x.address, "site": {}} for name, x in known.items()}
     addresses = {name: node.node_addresses for name, node in known.items()}
     for name, site in sites(spec, staying, holdings).items():
-        node, machine = wanted[stem_of(name)], holdings.machines.get(name)
+        node = wanted[stem_of(name)]
+        machine = holdings.machines.get(name)
         devices = machine.disks if machine else {}
         disks = {key: devices.get(key) or unknown(f"device of {key}") for key in node.server.volumes or ()}
         nodes[name] = nodes.get(name, {}) | {"site": site, "disks": disks}
@@ -43,17 +46,21 @@ def place(spec: ClusterSpec, staying: Collection[str], record: ClusterRecord | N
 
 def sites(spec: ClusterSpec, staying: Collection[str], holdings: Holdings) -> dict[str, Site]:
     """Only a node with volumes has a slot. One that no staying node holds goes to a new node, with its location."""
-    wanted, machines, chosen = templates(spec), holdings.machines, dict[str, Site]()
+    wanted = templates(spec)
+    machines = holdings.machines
+    chosen = dict[str, Site]()
     waiting = {x.slot: x.location for x in sorted(holdings.sight.volumes, key=lambda x: (len(x.slot), x.slot))}
     taken = {*waiting, *(machine.site.get("slot") for machine in machines.values())}
     for name in sorted(staying, key=lambda name: (name not in machines, len(name), name)):
-        stem, node = stem_of(name), wanted[stem_of(name)]
+        stem = stem_of(name)
+        node = wanted[stem_of(name)]
         siblings = [site for other, site in chosen.items() if stem_of(other) == stem]
         held = {site.get("slot") for site in siblings}
         if name in machines:
             site = machines[name].site
         else:
-            crowds, locations = Counter(site["location"] for site in siblings), holdings.offer.locations[stem]
+            crowds = Counter(site["location"] for site in siblings)
+            locations = holdings.offer.locations[stem]
             free = [x for x in waiting if stem_of(x) == stem and x not in held and node.server.volumes]
             heirs = [{"location": waiting[x], "slot": x} for x in free if waiting[x] in locations]
             site = min(heirs or [{"location": x} for x in locations], key=lambda site: crowds[site["location"]])

@@ -41,7 +41,10 @@ class TofuMachines(ReachedBySsh):
         shelf: StateShelf,
         scope: str,
     ) -> None:
-        self._settings, self._spec, self._scope, self._cloud = settings, spec, scope, kind(settings, reader)
+        self._settings = settings
+        self._spec = spec
+        self._scope = scope
+        self._cloud = kind(settings, reader)
         self._engine = Engine(kind.tofu_provider, shelf, self._cloud.variables)
 
     async def observe(self, cluster: str) -> Inventory:
@@ -103,7 +106,8 @@ class TofuMachines(ReachedBySsh):
         holdings: Holdings = inventory.details
         if any(name in holdings.machines and not node.site for name, node in after.nodes.items()):
             return []
-        config, erased = self._config(self._wishes(after, holdings)), holdings.machines.keys() - after.nodes.keys()
+        config = self._config(self._wishes(after, holdings))
+        erased = holdings.machines.keys() - after.nodes.keys()
         doomed = [x for x in holdings.sight.found if x.address not in config.blocks and x.node not in erased]
         reason = "the cluster no longer needs it"
         removal = Removal(self._cloud, self._engine, config, holdings, allow, reason)
@@ -146,13 +150,15 @@ class TofuMachines(ReachedBySsh):
 
 
 def _inventory(holdings: Holdings, spec: ClusterSpec | None) -> Inventory:
-    wanted, machines = templates(spec) if spec else {}, {x.found.address: x for x in holdings.sight.machines}
+    wanted = templates(spec) if spec else {}
+    machines = {x.found.address: x for x in holdings.sight.machines}
     resources = []
     for item in holdings.sight.found:
         if (machine := machines.get(item.address)) is None:
             resources.append(Resource(item.type, item.address, item.cluster_id))
             continue
-        node, learnt = wanted.get(stem_of(machine.name)), _learnt(machine)
+        node = wanted.get(stem_of(machine.name))
+        learnt = _learnt(machine)
         outdated = next(shapes.differences(machine, node), "") if node else ""
         state: dict[str, Any] = {"running": bool(learnt), "learnt": learnt, "outdated": outdated}
         resources.append(Resource("machine", machine.name, item.cluster_id, node=machine.name, **state))

@@ -111,5 +111,6 @@ class Removal:
         (step,) = self._deletions([container.found], frozenset())
         if not (tenants := sorted({*container.tenants, *kept})):
             return step
-        title, reason = f"hand {step.destroys} over to you", f"it holds {listed(tenants)}"
+        title = f"hand {step.destroys} over to you"
+        reason = f"it holds {listed(tenants)}"
         return replace(step, title=title, reason=reason, destroys=None, diff=(), action=container.hand_over)

@@ -25,7 +25,8 @@ class Wishes(CloudWishes):
     @cached_property
     def volumes(self) -> dict[str, list[Volume]]:
         """By node, as they are to be."""
-        sight, wanted = self.holdings.sight, {name: list[Volume]() for name in self.nodes}
+        sight = self.holdings.sight
+        wanted = {name: list[Volume]() for name in self.nodes}
         present = {(volume.slot, volume.key): volume for volume in sight.volumes}
         taken = {*sight.taken_names, *(volume.name for volume in sight.volumes), *self.record.nodes}
         for name, site in self.sites.items():
@@ -45,7 +46,8 @@ class Wishes(CloudWishes):
 
     def machine_labels(self, node: str) -> dict[str, str]:
         """A machine keeps the shape that it was made with."""
-        machine, slot = self.holdings.machines.get(node), self.sites[node].get("slot")
+        machine = self.holdings.machines.get(node)
+        slot = self.sites[node].get("slot")
         had = machine.labels if machine else {}
         shape = {label: had.get(label, value) for label, value in shape_of(self.nodes[node]).items()}
         return self.labels(node) | shape | ({SLOT_LABEL: slot} if slot else {})

@@ -110,7 +110,8 @@ class Cilium(Addon):
             yield from self._hetzner_routes_pods(cluster)
 
     def _hetzner_routes_pods(self, cluster: Surroundings) -> Iterator[Fault]:
-        pods, path = ip_network(cluster.pods[0]), ("routing",)
+        pods = ip_network(cluster.pods[0])
+        path = ("routing",)
         ranges = map(ip_network, cluster.node_ranges)
         if is_over_internet(cluster):
             yield Fault(path, "The internet does not route pods' addresses.", "Use tunnel.")

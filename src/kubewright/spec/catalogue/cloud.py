@@ -181,7 +181,8 @@ class AwsCcm(_OfCloud):
             yield from super().faults(cluster)
 
     def derive(self, cluster: Surroundings) -> Values:
-        provider, newest = cluster.provider, max(_AWS_CONTROLLERS.values())
+        provider = cluster.provider
+        newest = max(_AWS_CONTROLLERS.values())
         variables = _direct_api(cluster) | {"AWS_REGION": provider.region, "AWS_ENDPOINT_URL": provider.endpoint}
         return {
             "image": {"tag": _AWS_CONTROLLERS.get(_minor(cluster) or "", newest)},

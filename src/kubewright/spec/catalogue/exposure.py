@@ -152,7 +152,8 @@ class Ingress(Addon):
         yield from self._ports_are_free(cluster)
 
     def _balancer_fits(self, cluster: Surroundings, name: str) -> Iterator[Fault]:
-        path, fronts = ("balancer",), self._balancer_ports(cluster)
+        path = ("balancer",)
+        fronts = self._balancer_ports(cluster)
         if self.host_ports:
             yield Fault(("host_ports",), "A balancer is set too.", "Keep one of them.")
         if name not in cluster.balancers:

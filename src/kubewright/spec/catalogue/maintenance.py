@@ -151,7 +151,8 @@ class SystemUpgradeController(Addon):
             yield from self._stays_in_the_minor_release(cluster)
 
     def _stays_in_the_minor_release(self, cluster: Surroundings) -> Iterator[Fault]:
-        own, wanted = version_numbers(cluster.kubernetes), version_numbers(self.follow or cluster.kubernetes)
+        own = version_numbers(cluster.kubernetes)
+        wanted = version_numbers(self.follow or cluster.kubernetes)
         if cluster.channel:
             message = "With kubernetes.channel, the file does not say which minor release to stay in."
             fix = f"Use kubernetes.version, or set follow to {cluster.channel} to cross minor releases too."

@@ -77,7 +77,8 @@ def _cluster_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
 
 
 def _extra_faults(spec: ClusterSpec) -> Iterator[Fault]:
-    aks, path = settings_of(spec), (*_AKS, "extra")
+    aks = settings_of(spec)
+    path = (*_AKS, "extra")
     windows = ("maintenance_window_auto_upgrade", "maintenance_window_node_os") * bool(aks.maintenance)
     yield from extra_faults(path, aks.extra, CLUSTER, (*OWN_ARGUMENTS[CLUSTER], *windows)) if aks.extra else ()
     profile: Any = (aks.extra or {}).get("network_profile") or {}

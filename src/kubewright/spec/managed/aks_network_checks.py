@@ -56,11 +56,9 @@ def _plugin_faults(spec: ClusterSpec) -> Iterator[Fault]:
 
 
 def _kind_faults(spec: ClusterSpec, path: KeyPath) -> Iterator[Fault]:
-    aks, network, subnet = (
-        derived.settings_of(spec),
-        spec.providers[str(path[1])].network,
-        derived.brought_subnet(spec),
-    )
+    aks = derived.settings_of(spec)
+    network = spec.providers[str(path[1])].network
+    subnet = derived.brought_subnet(spec)
     if network is False:
         yield Fault(path, "Nodes need a network.", "Remove this, and AKS makes one.")
     if subnet and not re.fullmatch(_SUBNET, subnet, re.ASCII):
@@ -110,13 +108,15 @@ def _overlaps(spec: ClusterSpec, path: KeyPath) -> Iterator[Fault]:
 
 
 def _size_faults(spec: ClusterSpec, path: KeyPath) -> Iterator[Fault]:
-    aks, services = derived.settings_of(spec), ip_network(spec.network.services[0])
+    aks = derived.settings_of(spec)
+    services = ip_network(spec.network.services[0])
     if not 13 <= services.prefixlen <= 28:
         yield Fault(_SERVICES, f"{services} is of a size that AKS does not take.", "Use from /13 to /28.")
     elif (dns := ip_address(derived.dns_address(spec))) not in services or dns in (services[0], services[1]):
         message = f"This is not in network.services ({services}), after its first address."
         yield Fault((*_AKS, "dns_address"), message, f"Write one like {services[10]}.")
-    is_flat, nodes = aks.network_plugin == "azure", sum(map(largest_size_of, spec.pools.values()))
+    is_flat = aks.network_plugin == "azure"
+    nodes = sum(map(largest_size_of, spec.pools.values()))
     if not is_flat and ip_network(spec.network.pods[0]).num_addresses < 256 * nodes:
         yield Fault(_PODS, f"This is too small for {nodes} nodes: each takes a /24.", "Use a larger range.")
     pods = sum(largest_size_of(x) * ((x.aks or AksPool()).max_pods or 30) for x in spec.pools.values())

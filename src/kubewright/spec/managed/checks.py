@@ -50,7 +50,8 @@ def keys_taken(service: str) -> dict[str, tuple[str, ...]]:
 
 def managed_faults(spec: ClusterSpec, doubts: Doubts) -> Iterator[Fault]:
     service = spec.kubernetes.distribution
-    own, title = _SERVICES[service], service.upper()
+    own = _SERVICES[service]
+    title = service.upper()
     names = {provider_name(spec, pool) or "" for pool in spec.pools.values()} & spec.providers.keys()
     for path in _untaken((), spec, keys_taken(service)):
         if path[0] != "providers" or path[1] in names:

@@ -66,7 +66,9 @@ def addons_of(spec: ClusterSpec) -> dict[str, EksAddon]:
 
 
 def faults(spec: ClusterSpec, doubts: Doubts, provider: str) -> Iterator[Fault]:
-    settings, path, eks = spec.providers[provider], ("providers", provider), spec.kubernetes.eks or Eks()
+    settings = spec.providers[provider]
+    path = ("providers", provider)
+    eks = spec.kubernetes.eks or Eks()
     yield from login_faults(path, settings, doubts)
     if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+[a-z]?", settings.region or ""):
         yield Fault((*path, "region"), "This is not a region of AWS's.", "Write one like eu-west-1.")
@@ -157,7 +159,8 @@ def _addons(spec: ClusterSpec, eks: Eks) -> Iterator[Fault]:
 
 
 def _pool(path: KeyPath, pool: Pool, spec: ClusterSpec) -> Iterator[Fault]:
-    own, shared = pool.eks or EksPool(), provider_of(spec).labels or {}
+    own = pool.eks or EksPool()
+    shared = provider_of(spec).labels or {}
     yield from disk_faults((*path, "disk"), pool.disk or Disk())
     yield from _extra((*path, "extra"), pool.extra, "aws_eks_node_group")
     yield from _extra((*path, "eks", "template"), own.template, "aws_launch_template")
@@ -189,7 +192,9 @@ def _pool(path: KeyPath, pool: Pool, spec: ClusterSpec) -> Iterator[Fault]:
 
 
 def _machines(path: KeyPath, pool: Pool, version: str) -> Iterator[Fault]:
-    machines, images, release = machine_types(pool.machine), ami_types_of(pool), pool.eks and pool.eks.release
+    machines = machine_types(pool.machine)
+    images = ami_types_of(pool)
+    release = pool.eks and pool.eks.release
     if pool.image and pool.image not in (*SYSTEMS, *AMI_TYPES):
         yield Fault(
             (*path, "image"), f"EKS has no image {quoted(pool.image)}.", suggest(pool.image, SYSTEMS + AMI_TYPES)

@@ -21,7 +21,8 @@ def processor_of(machine: str) -> str:
 def ami_type(image: str | None, machine: str) -> str:
     if image and image not in SYSTEMS:
         return image
-    has_nvidia, processor = re.match(r"(p|gr?)\d(?!ad)", machine), processor_of(machine)
+    has_nvidia = re.match(r"(p|gr?)\d(?!ad)", machine)
+    processor = processor_of(machine)
     if image == "bottlerocket":
         return f"BOTTLEROCKET_{processor}{'_NVIDIA' * bool(has_nvidia)}"
     return f"AL2023_{processor}_{'NVIDIA' if has_nvidia else 'NEURON' if re.match('inf|trn', machine) else 'STANDARD'}"

@@ -77,7 +77,8 @@ def network_faults(spec: ClusterSpec, path: KeyPath, provider: Provider) -> Iter
 
 
 def _vpc(path: KeyPath, provider: Provider) -> Iterator[Fault]:
-    network, whole = network_of(provider), own_range(provider)
+    network = network_of(provider)
+    whole = own_range(provider)
     if network.existing and not str(network.existing).startswith("vpc-"):
         yield Fault((*path, "existing"), f"{quoted(network.existing)} is not a VPC's id.", "It begins with vpc-")
     if network.subnets is not None and (network.range or not network.existing):
@@ -100,7 +101,9 @@ def _zones(path: KeyPath, zones: tuple[str, ...] | None, provider: Provider) -> 
 
 
 def _cluster(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
-    eks, path, whole = spec.kubernetes.eks or Eks(), ("kubernetes", "eks"), own_range(provider)
+    eks = spec.kubernetes.eks or Eks()
+    path = ("kubernetes", "eks")
+    whole = own_range(provider)
     yield from _zones((*path, "zones"), eks.zones, provider)
     if eks.zones and len(eks.zones) < 2:
         yield Fault((*path, "zones"), "EKS needs two zones.", "Add one. A pool may still have a single location.")
@@ -126,7 +129,8 @@ def _cluster(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
 
 
 def _pool(path: KeyPath, pool: Pool, provider: Provider) -> Iterator[Fault]:
-    own, whole = pool.eks or EksPool(), own_range(provider)
+    own = pool.eks or EksPool()
+    whole = own_range(provider)
     yield from _zones((*path, "location"), pool.location, provider)
     for key in (key for key in ("subnets", "security_groups") if getattr(own, key) and has_own_vpc(provider)):
         yield Fault((*path, "eks", key), "These are in a VPC of yours.", "Name that as network.existing.")

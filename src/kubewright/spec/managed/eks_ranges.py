@@ -15,7 +15,8 @@ _OF_CLUSTER = ("kubernetes", "eks", "subnet_ranges")
 
 
 def range_faults(spec: ClusterSpec, provider: Provider) -> Iterator[Fault]:
-    eks, whole = spec.kubernetes.eks or Eks(), own_range(provider) or ""
+    eks = spec.kubernetes.eks or Eks()
+    whole = own_range(provider) or ""
     layers = {_OF_CLUSTER: (eks.subnet_ranges, eks.zones, whole)} | {
         _of_pool(name): (pool.eks.subnet_ranges, pool.location or eks.zones, pool.subnet or whole)
         for name, pool in spec.pools.items()

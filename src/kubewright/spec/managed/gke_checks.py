@@ -107,7 +107,8 @@ def provider_faults(path: KeyPath, provider: Provider, doubts: Doubts, title: st
 
 
 def _conflicts(spec: ClusterSpec) -> Iterator[Fault]:
-    own, addons = gke_of(spec), gke_of(spec).addons
+    own = gke_of(spec)
+    addons = gke_of(spec).addons
     needs: list[tuple[KeyPath, object, bool, str]] = [
         (("network_policy",), own.network_policy, not own.dataplane_v2, "dataplane_v2: false"),
         (("dataplane_metrics",), own.dataplane_metrics, own.dataplane_v2, "dataplane_v2"),
@@ -158,7 +159,8 @@ def _zone_faults(spec: ClusterSpec, region: str) -> Iterator[Fault]:
 
 
 def _range_faults(spec: ClusterSpec, name: str) -> Iterator[Fault]:
-    own, provider = gke_of(spec), spec.providers[name]
+    own = gke_of(spec)
+    provider = spec.providers[name]
     several: dict[KeyPath, tuple[str | None, ...]] = {
         ("network", "pods"): spec.network.pods,
         ("network", "services"): spec.network.services,
@@ -189,7 +191,8 @@ def _range_faults(spec: ClusterSpec, name: str) -> Iterator[Fault]:
 
 
 def _pool_faults(path: KeyPath, pool: Pool, cluster: Gke) -> Iterator[Fault]:
-    own, family = pool.gke or GkePool(), (pool.machine or "").partition("-")[0]
+    own = pool.gke or GkePool()
+    family = (pool.machine or "").partition("-")[0]
     if not str(path[1])[0].isalpha():
         yield Fault(path, "At GKE, a pool's name begins with a letter.", "Rename it.", in_key=True)
     if pool.machine and not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", pool.machine):

@@ -31,8 +31,10 @@ class Site(BaseModel):
 
 
 def site_of(spec: ClusterSpec) -> Site:
-    provider, gke = provider_of(spec), spec.kubernetes.gke
-    service, location = cast(Service, spec.kubernetes.distribution), (gke and gke.zone) or provider.region or ""
+    provider = provider_of(spec)
+    gke = spec.kubernetes.gke
+    service = cast(Service, spec.kubernetes.distribution)
+    location = (gke and gke.zone) or provider.region or ""
     return Site(service=service, cluster=spec.name, name=cloud_name(spec), location=location, provider=provider)
 
 
