@@ -21,11 +21,11 @@ from kubewright.tofu.commands import folder_with
 from kubewright.tofu.config import Config
 
 FOLDER = Path(__file__).parents[1] / "src/kubewright/spec"
-# A provider's service, its other types, and those that take `extra`.
+# A provider's types, and those that take `extra`.
 NEEDED = {
-    "aws": ("eks", finding.TYPES, aws_checks.OWN_ARGUMENTS | eks_checks.OWN_ARGUMENTS),
-    "google": ("gke", Compute.kinds, gke_checks.OWN_ARGUMENTS | google_checks.OWN_ARGUMENTS),
-    "azurerm": ("aks", Azure.kinds, aks_checks.OWN_ARGUMENTS | azure_checks.OWN_ARGUMENTS),
+    "aws": ((*finding.TYPES, *service_type("eks").kinds), aws_checks.OWN_ARGUMENTS | eks_checks.OWN_ARGUMENTS),
+    "google": ((*Compute.kinds, *service_type("gke").kinds), gke_checks.OWN_ARGUMENTS | google_checks.OWN_ARGUMENTS),
+    "azurerm": ((*Azure.kinds, *service_type("aks").kinds), aks_checks.OWN_ARGUMENTS | azure_checks.OWN_ARGUMENTS),
 }
 
 
@@ -37,7 +37,7 @@ def arguments(block):
 
 
 def extract(name):
-    service, types, extendable = NEEDED[name]
+    types, extendable = NEEDED[name]
     with folder_with(Config.of(name, {}, ()), state.parsed(None), {}) as folder:
         variables = os.environ | {"TF_CLI_CONFIG_FILE": str(folder.path / "tofurc")}
         command = [programs.tofu(name), "providers", "schema", "-json"]
@@ -45,7 +45,7 @@ def extract(name):
     (provider,) = json.loads(shown)["provider_schemas"].values()
     schemas = provider["resource_schemas"]
     return {
-        "versions": {kind: schemas[kind]["version"] for kind in (*types, *service_type(service).kinds)},
+        "versions": {kind: schemas[kind]["version"] for kind in types},
         "arguments": {kind: arguments(schemas[kind]["block"]) for kind in extendable},
     }
 

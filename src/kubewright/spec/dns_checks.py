@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.dns_keys import Record, Zone, certified_names, full_name
-from kubewright.spec.dns_names import dns_providers, is_tofus, pools_behind, provider_of_zone, zone_providers
+from kubewright.spec.dns_names import ACCESS, dns_providers, is_tofus, pools_behind, provider_of_zone, zone_providers
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import largest_size_of, providers_in_use
 from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, listed, quoted, suggest
@@ -12,14 +12,6 @@ from kubewright.spec.shares import written_share_of
 
 _MOST_ANSWERS, _LONGEST_NAME = 100, 253
 _TTLS = {"hetzner": (60, 2**31 - 1), "cloudflare": (60, 86400)}
-# All that a provider needs to reach its zones.
-ACCESS = {
-    "aws": ("region", "profile", "access_key", "secret_key", "account", "endpoint"),
-    "azure": ("subscription", "endpoint"),
-    "cloudflare": ("token", "endpoint"),
-    "google": ("project", "credentials", "endpoint"),
-    "hetzner": ("token", "endpoint"),
-}
 
 
 def leads_to_host(spec: ClusterSpec, record: Record) -> bool:

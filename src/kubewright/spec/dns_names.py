@@ -5,9 +5,18 @@ from kubewright.spec.dns_keys import Record, Zone, keys_by_name
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import mesh_of, providers_in_use
 
+# The types that can keep a zone, with all that they need to reach it.
+ACCESS = {
+    "aws": ("region", "profile", "access_key", "secret_key", "account", "endpoint"),
+    "azure": ("subscription", "endpoint"),
+    "cloudflare": ("token", "endpoint"),
+    "google": ("project", "credentials", "endpoint"),
+    "hetzner": ("token", "endpoint"),
+}
+
 
 def dns_providers(spec: ClusterSpec) -> list[str]:
-    return sorted(name for name, provider in spec.providers.items() if provider.type not in ("local", "static"))
+    return sorted(name for name, provider in spec.providers.items() if provider.type in ACCESS)
 
 
 def provider_of_zone(spec: ClusterSpec, zone: Zone) -> str | None:

@@ -15,8 +15,7 @@ from kubewright.providers.dns.hetzner import HetznerDns
 from kubewright.providers.dns.route53 import Route53
 from kubewright.providers.dns.zone import Zone
 from kubewright.spec.cloud_keys import Provider
-from kubewright.spec.dns_checks import ACCESS
-from kubewright.spec.dns_names import direct_records, provider_of_zone
+from kubewright.spec.dns_names import ACCESS, direct_records, provider_of_zone
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.secrets import SecretReader
 from kubewright.spec.values import is_ip
