@@ -6,6 +6,7 @@ HERE=${BASH_SOURCE[0]%/*}
 . "$HERE/settings"
 . "$HERE/bucket.sh"
 DRAFT=$FOLDER/.draft
+STOPPED="The backup was stopped, or ran out of time."
 OURS="[0-9]{8}-[0-9]{6}-$ID_PREFIX-scheduled\.tar"
 
 # The first reason is the real one: those of the shells above only follow from it.
@@ -103,7 +104,8 @@ main() {
 rm -rf "$DRAFT"
 (umask 022; mkdir -p "${FOLDER%/*}")
 install -d -m 700 "$FOLDER" "$DRAFT"
-trap 'rm -rf "$DRAFT"' EXIT
+# A signal that comes as bash forks can end it without the other two traps.
+trap '(($? == 0)) || (fail "$STOPPED") || true; rm -rf "$DRAFT"' EXIT
 trap 'fail "\`${BASH_COMMAND:0:160}\` failed. See: journalctl -u kubewright-backup"' ERR
-trap 'fail "The backup was stopped, or ran out of time."' TERM
+trap 'fail "$STOPPED"' TERM
 main
