@@ -42,7 +42,7 @@ def give_to_caller(descriptor_or_path: int | Path) -> None:
 
 
 def make_folder(path: Path, mode: int = 0o700) -> None:
-    if not path.is_dir():
+    if not path.exists():
         make_folder(path.parent, mode)
         path.mkdir(mode=mode, exist_ok=True)
         give_to_caller(path)

@@ -99,6 +99,14 @@ def test_a_store_that_cannot_be_read_is_not_taken_for_an_empty_one(store):
         store.record()
 
 
+@pytest.mark.parametrize("below", ["x", "deeper/x"])
+def test_a_file_in_a_folders_place_is_named_as_the_cause(tmp_path, below):
+    (tmp_path / "out").write_text("kept")
+    with pytest.raises(KubewrightError, match="Not a directory"):
+        files.write(tmp_path / "out" / below, "")
+    assert (tmp_path / "out").read_text() == "kept"
+
+
 def test_only_the_newest_logs_are_kept(store):
     folder = store.new_log("apply").parent
     files.make_folder(folder)
