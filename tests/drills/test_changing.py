@@ -43,11 +43,13 @@ def test_settings_and_certificate_names_change_in_place(cluster):
 
 def test_f15_certificates_that_are_near_their_end_are_renewed_in_turn(cluster):
     certificates.age(cluster, "control-1", 20, certificates.CONTROL_PLANE)
+    certificates.age(cluster, "work-1", 20, certificates.KUBELET_SERVING)
     certificates.age(cluster, "work-2", 20, certificates.KUBELET)
     name = cluster.name
     assert list(cluster.apply()) == [
         f"renew:{name}-control-1",
         f"renewed:{name}-control-1",
+        f"renew-kubelet:{name}-work-1",
         f"renew-kubelet:{name}-work-2",
     ]
     assert cluster.json("status")[0]["warnings"] == []

@@ -13,6 +13,7 @@ from tests.rig.commands import run
 CONTROL_PLANE = "/etc/kubernetes/pki/{apiserver*,front-proxy-client,etcd/{server,peer,healthcheck-client}}.crt"
 KUBECONFIGS = "/etc/kubernetes/{admin,controller-manager,scheduler}.conf"
 KUBELET = "/var/lib/kubelet/pki/{kubelet.crt,kubelet-client-current.pem}"
+KUBELET_SERVING = "/var/lib/kubelet/pki/kubelet.crt"
 _PEM = r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n"
 
 
