@@ -7,7 +7,7 @@ PLANNING := $(addprefix tests/unit/,cluster providers store)
 # A file's tests share a cluster, so its drills need those before them.
 WITH_DRILLS = $(shell grep -rl --include='*.py' pytest.mark.drill tests/real tests/simulated)
 
-.PHONY: demo check lint unit-planning unit-rest test simulated-aws simulated-managed simulated-hetzner simulated-rest imports test-hosts drills bench setup format pictures pins
+.PHONY: demo check lint unit-planning unit-rest test simulated-aws simulated-managed simulated-hetzner simulated-rest imports test-hosts drills real-drills simulated-drills bench setup format pictures pins
 
 ## Set up, then bring up a real cluster with a workload on it.
 demo: setup
@@ -56,7 +56,14 @@ test: setup
 
 ## Long scenarios and fault drills.
 drills: setup
-	$(AS_ROOT) $(BIN)/pytest -v --durations=0 tests/drills $(WITH_DRILLS)
+	$(SIDE_BY_SIDE) --keep-going real-drills simulated-drills
+
+real-drills:
+	$(AS_ROOT) $(BIN)/pytest -v --durations=0 -m real_hosts tests/drills $(WITH_DRILLS)
+
+# These mostly wait for OpenTofu, so they fit beside a real cluster.
+simulated-drills:
+	$(AS_ROOT) $(BIN)/pytest -q --durations=0 -m "not real_hosts" tests/drills $(WITH_DRILLS)
 
 ## Time kubewright against baselines in the same run.
 bench: setup

@@ -45,6 +45,11 @@ os.environ |= {
 }
 
 
+def pytest_itemcollected(item):
+    if "site" in getattr(item, "fixturenames", ()):
+        item.add_marker("real_hosts")
+
+
 def pytest_collection_finish(session):
     """Downloads come first. After them the tests have no way out."""
     if session.config.option.collectonly:
