@@ -9,7 +9,7 @@ from kubewright.spec.catalogue.entry import Surroundings
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.cloud_values import name_tag
 from kubewright.spec.kubernetes_keys import Bundled
-from kubewright.spec.machine_ranges import PRIVATE_RANGES, USUAL_RANGE
+from kubewright.spec.machine_ranges import PRIVATE_RANGES, given_or_usual_ranges
 from kubewright.spec.managed.naming import cloud_name
 from kubewright.spec.mesh_checks import PRIVATE_MTU, expected_mtu, mesh_ranges
 from kubewright.spec.model import ClusterSpec, Pool
@@ -97,7 +97,7 @@ def _private_ranges(provider: Provider) -> tuple[str, ...]:
     is_brought = provider.network and (provider.network.existing or provider.network.subnets)
     if provider.network is False or is_brought:  # Its `range` is only one of its subnets.
         return PRIVATE_RANGES
-    return (provider.network and provider.network.range) or (USUAL_RANGE,)
+    return given_or_usual_ranges(provider)
 
 
 def _open_pools(spec: ClusterSpec) -> Iterator[Pool]:

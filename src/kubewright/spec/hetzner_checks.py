@@ -14,7 +14,7 @@ from kubewright.spec.machine_checks import (
     overlap_faults,
     volume_faults,
 )
-from kubewright.spec.machine_ranges import PRIVATE_RANGES, USUAL_RANGE, node_range
+from kubewright.spec.machine_ranges import PRIVATE_RANGES, USUAL_RANGE, given_or_usual_ranges, node_range
 from kubewright.spec.model import ClusterSpec
 from kubewright.spec.nodes import has_public_address, largest_size_of, mesh_of, servers_of
 from kubewright.spec.problems import Doubts, Fault, KeyPath, dotted, quoted
@@ -114,7 +114,7 @@ def _network(spec: ClusterSpec, doubts: Doubts, name: str) -> Iterator[Fault]:
         message = f"A private network takes {MOST_ATTACHMENTS} servers and balancers, and this has {attached}."
         yield Fault(("pools",), message, without_network(spec))
     is_brought = bool(provider.network and provider.network.existing)
-    ranges = [ip_network(text) for text in (provider.network and provider.network.range) or [USUAL_RANGE]]
+    ranges = [ip_network(text) for text in given_or_usual_ranges(provider)]
     whole = ranges[0]
     if (
         len(ranges) > 1

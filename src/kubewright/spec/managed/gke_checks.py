@@ -8,7 +8,7 @@ from typing import Any
 
 from kubewright.spec.cloud_keys import Provider
 from kubewright.spec.extra import extra_faults
-from kubewright.spec.machine_ranges import USUAL_RANGE, node_range
+from kubewright.spec.machine_ranges import given_or_usual_ranges, node_range
 from kubewright.spec.managed.gke_keys import Gke, GkePool
 from kubewright.spec.managed.naming import cloud_name
 from kubewright.spec.model import ClusterSpec, Pool
@@ -164,7 +164,7 @@ def _range_faults(spec: ClusterSpec, name: str) -> Iterator[Fault]:
     several: dict[KeyPath, tuple[str | None, ...]] = {
         ("network", "pods"): spec.network.pods,
         ("network", "services"): spec.network.services,
-        ("providers", name, "network", "range"): (provider.network and provider.network.range) or (USUAL_RANGE,),
+        ("providers", name, "network", "range"): given_or_usual_ranges(provider),
         **{(*_OWN, key): (getattr(own, key),) for key in ("control_plane_range", "proxy_range", "psc_range")},
         (*_OWN, "iap_proxy", "range"): (own.iap_proxy.range if own.iap_proxy else None,),
         **{("pools", key, "gke", "pods"): (pool.gke.pods,) for key, pool in spec.pools.items() if pool.gke},
