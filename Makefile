@@ -2,12 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Real clusters need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
-SIDE_BY_SIDE := $(MAKE) --no-print-directory --jobs 2
-PLANNING := $(addprefix tests/unit/,cluster providers store)
+SUBMAKE := $(MAKE) --no-print-directory
+CHECKS := lint unit-files unit-planning unit-rest
+# The unit tests in three parts of like length.
+FILES := $(addprefix tests/unit/,cli importers spec)
+PLANNING := $(addprefix tests/unit/,cluster store)
 # A file's tests share a cluster, so its drills need those before them.
 WITH_DRILLS = $(shell grep -rl --include='*.py' pytest.mark.drill tests/real tests/simulated)
 
-.PHONY: demo check lint unit-planning unit-rest test simulated-aws simulated-managed simulated-hetzner simulated-rest imports test-hosts drills real-drills simulated-drills bench setup format pictures pins
+.PHONY: demo check lint unit-files unit-planning unit-rest test real beside-real simulated drills real-drills simulated-drills bench setup format pictures pins
 
 ## Set up, then bring up a real cluster with a workload on it.
 demo: setup
@@ -15,7 +18,7 @@ demo: setup
 
 ## Lint, types, layers and unit tests.
 check: .venv/installed
-	$(SIDE_BY_SIDE) unit-rest lint unit-planning
+	$(SUBMAKE) --jobs 4 $(CHECKS)
 
 lint:
 	$(BIN)/ruff check .
@@ -23,40 +26,32 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+unit-files:
+	$(BIN)/pytest -q $(FILES)
+
 unit-planning:
 	$(BIN)/pytest -q $(PLANNING)
 
 unit-rest:
-	$(BIN)/pytest -q tests/unit $(addprefix --ignore=,$(PLANNING))
-
-simulated-aws:
-	$(BIN)/pytest -q -m "not drill" tests/simulated/aws
-
-simulated-managed:
-	$(BIN)/pytest -q tests/simulated/managed
-
-simulated-hetzner:
-	$(BIN)/pytest -q tests/simulated/hetzner
-
-imports:
-	$(BIN)/pytest -q tests/imports
-
-simulated-rest:
-	$(AS_ROOT) $(BIN)/pytest -q tests/simulated $(addprefix --ignore=tests/simulated/,aws hetzner managed)
-
-# The real tests would build these themselves, but with a core idle.
-test-hosts:
-	$(AS_ROOT) $(BIN)/python -m tests.rig.build
+	$(BIN)/pytest -q tests/unit $(addprefix --ignore=,$(FILES) $(PLANNING))
 
 ## Set up, check, and test simulated and real clusters.
 test: setup
-	$(MAKE) check
-	$(SIDE_BY_SIDE) test-hosts simulated-aws simulated-rest simulated-managed simulated-hetzner imports
+	$(SUBMAKE) --jobs 2 real beside-real
+
+real:
 	$(AS_ROOT) $(BIN)/pytest -v --durations=8 -m "not drill" tests/real
+
+# Real clusters wait a lot. These fill the gaps, one at a time.
+beside-real:
+	MAKEFLAGS= nice $(SUBMAKE) $(CHECKS) simulated
+
+simulated:
+	$(AS_ROOT) $(BIN)/pytest -q -m "not drill" tests/simulated tests/imports
 
 ## Long scenarios and fault drills.
 drills: setup
-	$(SIDE_BY_SIDE) --keep-going real-drills simulated-drills
+	$(SUBMAKE) --jobs 2 --keep-going real-drills simulated-drills
 
 real-drills:
 	$(AS_ROOT) $(BIN)/pytest -v --durations=0 -m real_hosts tests/drills $(WITH_DRILLS)
@@ -75,8 +70,8 @@ setup:
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
-	$(BIN)/python -m compileall -q src  # As any other install does. PYTHONDONTWRITEBYTECODE would prevent it.
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.txt --editable .
+	$(BIN)/python -m compileall -q -j 0 src .venv/lib  # pip would use one core, and leave out src.
 	touch $@
 
 format: .venv/installed

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import sys
 from pathlib import Path
@@ -27,6 +28,8 @@ pytest_plugins = [
     "tests.rig.imports",
 ]
 
+gc.set_threshold(50_000)  # As the command does.
+
 # Shrinking a failure can take minutes, and a seeded one repeats as it is.
 phases = (Phase.explicit, Phase.generate)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60, phases=phases)
@@ -54,6 +57,7 @@ def pytest_collection_finish(session):
     """Downloads come first. After them the tests have no way out."""
     if session.config.option.collectonly:
         return
+    gc.freeze()  # Or each full search for garbage goes through every library that was loaded.
     wanted = {name for item in session.items for name in getattr(item, "fixturenames", ())}
     if "site" in wanted:
         build.everything(

@@ -69,11 +69,23 @@ def test_a_lost_store_is_not_built_over_and_comes_back_from_a_control_plane(clus
     assert_settled(cluster)
 
 
-def test_f15_certificates_that_are_near_their_end_or_past_it_are_renewed(cluster):
-    certificates.age(cluster, "control-2", 20, "/etc/kubernetes/pki/apiserver.crt")
-    date = f"{datetime.now(UTC) + timedelta(days=20):%Y-%m-%d}"
-    assert f"On {cluster.name}-control-2, apiserver.crt expires on {date}" in cluster.run("plan").stderr
+def assert_certificates_last_a_year(cluster):
+    expiries = [node["certificates_expire"] for node in eventually(lambda: cluster.json("status"))[0]["nodes"]]
+    assert min(map(datetime.fromisoformat, expiries)) > datetime.now(UTC) + timedelta(days=360)
 
+
+def test_f15_certificates_that_are_near_their_end_are_named_and_renewed(cluster):
+    certificates.age(cluster, "control-2", 20, "/etc/kubernetes/pki/apiserver.crt")
+    certificates.age(cluster, "work-1", 20, certificates.KUBELET)
+    plane, date = f"{cluster.name}-control-2", f"{datetime.now(UTC) + timedelta(days=20):%Y-%m-%d}"
+    assert f"On {plane}, apiserver.crt expires on {date}" in cluster.run("plan").stderr
+    assert list(cluster.apply()) == [f"renew:{plane}", f"renewed:{plane}", f"renew-kubelet:{cluster.name}-work-1"]
+    assert_certificates_last_a_year(cluster)
+    assert_settled(cluster)
+
+
+@pytest.mark.drill
+def test_f15_certificates_that_have_all_expired_are_renewed_with_no_api(cluster):
     for node in PLANES:
         certificates.age(cluster, node, -1, certificates.CONTROL_PLANE, certificates.KUBECONFIGS, certificates.KUBELET)
     certificates.age(cluster, "work-1", -1, certificates.KUBELET)
@@ -81,8 +93,7 @@ def test_f15_certificates_that_are_near_their_end_or_past_it_are_renewed(cluster
         on(cluster, node, "pkill -KILL -x 'etcd|kube-apiserver'")
     assert "No control plane's API server answers." in cluster.json("status", status=1)[0]["problems"]
     cluster.apply()
-    expiries = [node["certificates_expire"] for node in eventually(lambda: cluster.json("status"))[0]["nodes"]]
-    assert min(map(datetime.fromisoformat, expiries)) > datetime.now(UTC) + timedelta(days=360)
+    assert_certificates_last_a_year(cluster)
     assert_settled(cluster)
 
 

@@ -11,6 +11,8 @@ def serve(app, address="127.0.0.1", port=0, ssl_context=None):
     from werkzeug.serving import WSGIRequestHandler, make_server
 
     class Quiet(WSGIRequestHandler):
+        disable_nagle_algorithm = True
+
         def log(self, *_):
             pass
 

@@ -4,6 +4,8 @@ import asyncio
 import shutil
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kubewright.providers.local import image, parts
@@ -24,41 +26,49 @@ def report(text, fraction=None):
 
 
 def everything(*, installs, older_release, cloud_image):
+    """In two threads, since each build keeps one core busy."""
     require_machine()
     asyncio.run(programs.fetch())
-    asyncio.run(_images_and_mirror())
-    if older_release and not (FOLDER / OLDER_VERSION).exists():
-        asyncio.run(_older_release())
-    if cloud_image and subprocess.run(["podman", "image", "exists", cloud_hosts.IMAGE]).returncode:
-        asyncio.run(_cloud_image())
-    if installs:
-        _install_as_users_do()
+    with ThreadPoolExecutor(1) as beside:
+        local_images = beside.submit(asyncio.run, _local_images())
+        if cloud_image and not _has_image(cloud_hosts.IMAGE):
+            _in_workshop("building hosts with cloud-init", cloud_hosts.build)
+        if installs:
+            _install_as_users_do()
+        # Last, so that it finds the Debian system that the other thread has made.
+        if not (FOLDER.exists() and _has_image(PLAIN_IMAGE)):
+            _in_workshop("building plain hosts and their mirror", _mirror)
+        if older_release and not (FOLDER / OLDER_VERSION).exists():
+            _in_workshop(f"adding Kubernetes {OLDER_VERSION} to the mirror", _older_release)
+        local_images.result()
 
 
-async def _images_and_mirror():
+def _has_image(name):
+    return subprocess.run(["podman", "image", "exists", name]).returncode == 0
+
+
+def _in_workshop(title, build):
+    report(title)
+    with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
+        asyncio.run(build(Path(work)))
+
+
+async def _local_images():
     for version in (VERSION, OLDER_VERSION):
         if version not in await image.prepared_versions():
             await image.BuildImage(version).run(None, report)
-    if FOLDER.exists() and subprocess.run(["podman", "image", "exists", PLAIN_IMAGE]).returncode == 0:
-        return
-    async with image.workshop(report) as work:
-        report("building plain hosts and their mirror")
-        await mirror.build(work / "site", work, VERSION, PLAIN_IMAGE, report)
-        for old in cache_folder().glob("tests-????????"):
-            shutil.rmtree(old)
-        (work / "site").rename(FOLDER)
 
 
-async def _older_release():
-    async with image.workshop(report) as work:
-        await mirror.add_release(FOLDER, work, await parts.fetch(OLDER_VERSION, work, report), OLDER_VERSION)
+async def _mirror(work):
+    await mirror.build(work / "site", work, VERSION, PLAIN_IMAGE, report)
+    for old in cache_folder().glob("tests-" + "[0-9a-f]" * 8):
+        shutil.rmtree(old)
+    (work / "site").rename(FOLDER)
+
+
+async def _older_release(work):
+    await mirror.add_release(FOLDER, work, await parts.fetch(OLDER_VERSION, work, report), OLDER_VERSION)
     (FOLDER / OLDER_VERSION).touch()
-
-
-async def _cloud_image():
-    async with image.workshop(report) as work:
-        report("building hosts with cloud-init")
-        await cloud_hosts.build(work)
 
 
 def _install_as_users_do():
@@ -72,7 +82,3 @@ def _install_as_users_do():
         command = [*pip, "--python", INSTALLS / name, "install", "-c", CHECKOUT / "requirements.txt", source]
         installs.append(subprocess.Popen(command))
     assert [install.wait() for install in installs] == [0, 0]
-
-
-if __name__ == "__main__":
-    everything(installs=False, older_release=True, cloud_image=True)

@@ -36,6 +36,7 @@ from kubewright.store.records import StoreCopy
 from kubewright.tools import upstream
 
 CLUSTER_ID = "00c0ffee00c0ffee"
+_SPECS = {}  # By their documents: a plan asks for its own ten times.
 SECRETS = K3s().placeholder_secrets() | Kubeadm().placeholder_secrets() | {"join-token": "abcdef.0123456789abcdef"}
 SECRETS |= {"autoscaler-token": "scaled.fedcba9876543210"}
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
@@ -118,7 +119,9 @@ class World:
 
     @property
     def spec(self):
-        return ClusterSpec.model_validate(copy.deepcopy(self.document))
+        if (text := repr(self.document)) not in _SPECS:
+            _SPECS[text] = ClusterSpec.model_validate(copy.deepcopy(self.document))
+        return _SPECS[text]
 
     @property
     def provider(self):
