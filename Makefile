@@ -3,14 +3,13 @@ BIN := .venv/bin
 # Real clusters need root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 SUBMAKE := $(MAKE) --no-print-directory
-CHECKS := lint unit-files unit-planning unit-rest
-# The unit tests in three parts of like length.
-FILES := $(addprefix tests/unit/,cli importers spec)
-PLANNING := $(addprefix tests/unit/,cluster store)
+CHECKS := lint unit-planning unit-rest
+# About half of the unit tests' time.
+PLANNING := $(addprefix tests/unit/,backups cluster distros hosts providers store)
 # A file's tests share a cluster, so its drills need those before them.
 WITH_DRILLS = $(shell grep -rl --include='*.py' pytest.mark.drill tests/real tests/simulated)
 
-.PHONY: demo check lint unit-files unit-planning unit-rest test real beside-real simulated drills real-drills simulated-drills bench setup format pictures pins
+.PHONY: demo check lint unit-planning unit-rest test real beside-real simulated drills real-drills simulated-drills bench setup format pictures pins
 
 ## Set up, then bring up a real cluster with a workload on it.
 demo: setup
@@ -18,7 +17,7 @@ demo: setup
 
 ## Lint, types, layers and unit tests.
 check: .venv/installed
-	$(SUBMAKE) --jobs 4 $(CHECKS)
+	$(SUBMAKE) --jobs 3 $(CHECKS)
 
 lint:
 	$(BIN)/ruff check .
@@ -26,14 +25,11 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-unit-files:
-	$(BIN)/pytest -q $(FILES)
-
 unit-planning:
 	$(BIN)/pytest -q $(PLANNING)
 
 unit-rest:
-	$(BIN)/pytest -q tests/unit $(addprefix --ignore=,$(FILES) $(PLANNING))
+	$(BIN)/pytest -q tests/unit $(addprefix --ignore=,$(PLANNING))
 
 ## Set up, check, and test simulated and real clusters.
 test: setup

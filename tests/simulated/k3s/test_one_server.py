@@ -1,4 +1,4 @@
-"""The steps over real SSH, against a stand-in for k3s. tests/real has the longer scenarios."""
+"""The steps over real SSH, against a stand-in for k3s."""
 
 
 def test_a_server_is_made_and_destroyed(rack):
