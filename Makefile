@@ -38,9 +38,9 @@ test: setup
 real:
 	$(AS_ROOT) $(BIN)/pytest -v --durations=8 -m "not drill" tests/real
 
-# Real clusters wait a lot. These fill the gaps, one at a time.
+# Real clusters wait a lot. These fill the gaps, one at a time, and report in one piece.
 beside-real:
-	MAKEFLAGS= nice $(SUBMAKE) $(CHECKS) simulated
+	report=$$(MAKEFLAGS= nice $(SUBMAKE) $(CHECKS) simulated 2>&1); status=$$?; printf '\n%s\n' "$$report"; exit $$status
 
 simulated:
 	$(AS_ROOT) $(BIN)/pytest -q -m "not drill" tests/simulated tests/imports

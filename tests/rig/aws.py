@@ -1,5 +1,6 @@
 """AWS for the tests: moto, in threads of this process, with what it lacks mended."""
 
+import functools
 import io
 import json
 import os
@@ -139,9 +140,11 @@ class Aws:
 
     def close(self):
         from moto.core.base_backend import BackendDict
+        from moto.iam.models import iam_backends
 
         self._server.shutdown()
         self._server.server_close()
+        iam_backends.clear()  # A reset would load the managed policies once more.
         BackendDict.reset()
 
 
@@ -182,6 +185,17 @@ def _mend_ipv6_subnets(monkeypatch):
     monkeypatch.setattr(Subnet, "ipv6_cidr_block_association_set", property(associations))
 
 
+@functools.cache
+def _managed_policies():
+    """Of the services that clusters use. moto takes seconds to load all of AWS's, and does so for each test."""
+    from moto.iam.aws_managed_policies import aws_managed_policies_data
+
+    services = tuple(f"Amazon{name}" for name in ("EBS", "EC2", "EKS", "S3", "SSM"))
+    return json.dumps(
+        {name: x for name, x in json.loads(aws_managed_policies_data).items() if name.startswith(services)}
+    )
+
+
 @pytest.fixture
 def aws(monkeypatch, tmp_path_factory):
     for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -196,6 +210,7 @@ def aws(monkeypatch, tmp_path_factory):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("moto.iam.models.aws_managed_policies_data", _managed_policies())
     _mend_interfaces(monkeypatch)
     _mend_ipv6_subnets(monkeypatch)
     yield (service := Aws())

@@ -134,9 +134,7 @@ class World:
 
 
 @pytest.fixture
-def world(eks, aws, tmp_path, monkeypatch):
-    # Nothing here attaches one, and moto takes seconds to load them.
-    monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "false")
+def world(eks, aws, tmp_path):
     services = {}
     return lambda settings=None: World(aws, tmp_path, settings or {}, services)
 
