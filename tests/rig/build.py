@@ -4,7 +4,6 @@ import asyncio
 import shutil
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,26 +30,31 @@ def everything(*, installs, older_release, cloud_image):
     asyncio.run(programs.fetch())
     with ThreadPoolExecutor(1) as beside:
         local_images = beside.submit(asyncio.run, _local_images())
+        asyncio.run(_for_tests_alone(installs, older_release, cloud_image))
+        local_images.result()
+
+
+async def _for_tests_alone(installs, older_release, cloud_image):
+    async with image.workshop(report, "tests-") as work:
         if cloud_image and not _has_image(cloud_hosts.IMAGE):
-            _in_workshop("building hosts with cloud-init", cloud_hosts.build)
+            await _build("building hosts with cloud-init", cloud_hosts.build, work / "cloud")
         if installs:
             _install_as_users_do()
-        # Last, so that it finds the Debian system that the other thread has made.
+        # By now the other thread has mostly made the Debian system that this needs. If not, it is made twice.
         if not (FOLDER.exists() and _has_image(PLAIN_IMAGE)):
-            _in_workshop("building plain hosts and their mirror", _mirror)
+            await _build("building plain hosts and their mirror", _mirror, work / "mirror")
         if older_release and not (FOLDER / OLDER_VERSION).exists():
-            _in_workshop(f"adding Kubernetes {OLDER_VERSION} to the mirror", _older_release)
-        local_images.result()
+            await _build(f"adding Kubernetes {OLDER_VERSION} to the mirror", _older_release, work / "older")
 
 
 def _has_image(name):
     return subprocess.run(["podman", "image", "exists", name]).returncode == 0
 
 
-def _in_workshop(title, build):
+async def _build(title, build, folder):
     report(title)
-    with tempfile.TemporaryDirectory(dir=cache_folder()) as work:
-        asyncio.run(build(Path(work)))
+    folder.mkdir()
+    await build(folder)
 
 
 async def _local_images():

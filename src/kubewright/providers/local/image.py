@@ -63,11 +63,11 @@ async def prepared_versions() -> frozenset[str]:
 
 
 @contextlib.asynccontextmanager
-async def workshop(report: Report) -> AsyncIterator[Path]:
-    """An empty folder in the cache, for one build at a time."""
+async def workshop(report: Report, prefix: str = "") -> AsyncIterator[Path]:
+    """An empty folder in the cache, for one build at a time. Builds with another prefix run beside it."""
     cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    work = cache_folder() / "work"
-    lock = cache_folder() / "lock"
+    work = cache_folder() / f"{prefix}work"
+    lock = cache_folder() / f"{prefix}lock"
     async with turn_at(lock, 3600, lambda: report("waiting for another build")) as has_turn:
         if not has_turn:
             raise KubewrightError(f"Another build has held {lock} for an hour.", fix="End it, and try again.")
