@@ -5,7 +5,7 @@ import pytest
 
 from kubewright.errors import InputError, KubewrightError
 from kubewright.providers.base import Inventory
-from kubewright.providers.local import podman
+from kubewright.providers.local import image, podman
 from kubewright.providers.local.provider import LocalProvider
 from kubewright.spec.model import ClusterSpec
 from tests.rig.cgroups import Guard
@@ -42,6 +42,22 @@ def test_a_range_from_the_file_that_is_in_use_is_refused():
 def test_a_version_that_local_lacks_is_refused():
     with pytest.raises(InputError, match=r"1\.32, 1\.33, 1\.34"):
         LocalProvider(2).built_in_release("1.40")
+
+
+def test_a_build_clears_what_a_killed_one_left_and_spares_one_with_another_prefix(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBEWRIGHT_CACHE", str(tmp_path))
+    (tmp_path / "tests-work" / "left").mkdir(parents=True)
+
+    async def side_by_side():
+        # A build reports only when it has to wait.
+        async with image.workshop(pytest.fail) as first:
+            (first / "part").touch()
+            async with image.workshop(pytest.fail, "tests-") as second:
+                assert list(second.iterdir()) == []
+            assert (first / "part").exists()
+
+    asyncio.run(side_by_side())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["lock", "tests-lock"]
 
 
 @pytest.mark.parametrize(("name", "value"), [("cpu.shares", "2"), ("cpu.cfs_quota_us", "50000")])
