@@ -45,7 +45,11 @@ def ratio_row(work, pairs, limit):
     row(work, result, f"at most {limit}", statistics.median(ratios) <= limit)
 
 
-def memory_row(folder):
+def peak_megabytes(folder):
     """Of the last command that ran there as WITH_PEAK."""
     (peak,) = (x.split()[1] for x in (folder / "status").read_text().splitlines() if x.startswith("VmHWM"))
-    row("Its memory", f"{(megabytes := int(peak) * 1024 / 1e6):.0f} MB at most", "under 500 MB", megabytes < 500)
+    return int(peak) * 1024 / 1e6
+
+
+def memory_row(folder):
+    row("Its memory", f"{(megabytes := peak_megabytes(folder)):.0f} MB at most", "under 500 MB", megabytes < 500)

@@ -21,6 +21,14 @@ def cluster(local_project):
         yield project
 
 
+def processes(cluster):
+    """A restart gives another id."""
+    services = "systemctl show --value -p InvocationID containerd kubelet"
+    ids = on(cluster, "control-1", f"{services}; pgrep -x 'etcd|kube-apiserver'") + on(cluster, "work-1", services)
+    assert len(ids.split()) == 6
+    return ids
+
+
 def test_the_ssh_port_user_and_key_change(cluster):
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", cluster.folder / "key")
     edit(cluster, "work", ssh={"port": 2222, "user": "admin", "private_key": {"file": "key"}})
@@ -31,6 +39,7 @@ def test_the_ssh_port_user_and_key_change(cluster):
 
 
 def test_a_worker_is_added_by_a_saved_plan_and_removed_from_a_stale_copy_of_the_folder(cluster, tmp_path):
+    before = processes(cluster)
     edit(cluster, "work", count=2)
     stale = Project(shutil.copytree(cluster.folder, tmp_path / "copy"), copy.deepcopy(cluster.document))
     cluster.run("plan", "--out", "grow.plan")
@@ -39,6 +48,7 @@ def test_a_worker_is_added_by_a_saved_plan_and_removed_from_a_stale_copy_of_the_
         assert f"(apply, process {process.pid})" in stale.run("apply", "--yes", status=3).stderr
         process.communicate(timeout=300)
     assert process.returncode == 0
+    assert processes(cluster) == before
     assert short(cluster, cluster.nodes()) == ["control-1", "work-1", "work-2"]
     assert "no longer fits" in cluster.run("apply", "grow.plan", "--yes", status=3).stderr
 
@@ -51,14 +61,11 @@ def test_a_worker_is_added_by_a_saved_plan_and_removed_from_a_stale_copy_of_the_
 
 
 def test_control_planes_go_from_one_to_three_with_no_restart(cluster):
-    before = on(cluster, "control-1", "pgrep -x 'etcd|kube-apiserver|kubelet'"), on(cluster, "work-1", "pgrep kubelet")
+    before = processes(cluster)
     edit(cluster, "control", count=3)
     cluster.apply()
     assert members(cluster) == PLANES
-    assert (
-        on(cluster, "control-1", "pgrep -x 'etcd|kube-apiserver|kubelet'"),
-        on(cluster, "work-1", "pgrep kubelet"),
-    ) == before
+    assert processes(cluster) == before
     assert_settled(cluster)
 
 

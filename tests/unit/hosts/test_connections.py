@@ -31,6 +31,22 @@ def test_a_host_has_one_connection_until_it_breaks(lab):
     assert lab.reaches(target)
 
 
+def test_at_most_fifty_handshakes_run_at_a_time(lab, closed_port, monkeypatch):
+    changes, full = [], asyncio.Event()
+
+    async def shake_hands(*_, **__):
+        changes.append(1)
+        if sum(changes) == 50:
+            asyncio.get_running_loop().call_later(0.05, full.set)  # Room for one too many to begin.
+        await asyncio.wait_for(full.wait(), 20)
+        changes.append(-1)
+        raise ConnectionResetError
+
+    monkeypatch.setattr(ssh.asyncssh, "connect", shake_hands)
+    lab.together([lab.target(closed_port, f"node-{number}") for number in range(60)])
+    assert (changes.count(1), max(itertools.accumulate(changes))) == (60, 50)
+
+
 def test_f04_four_failures_have_four_messages_with_host_port_and_user(lab, closed_port, silent_port):
     lab.program("sudo", "echo 'sudo: a password is required' >&2; exit 1")
     ports = {
